@@ -11,7 +11,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed-$(EXTRAS)
 CPU_TORCH := torch==2.13.0+cpu
 
-.PHONY: help install run resume status export cluster-up cluster-run cluster-down
+.PHONY: help install run resume status report export cluster-up cluster-run cluster-down
 .PHONY: test test-long test-gpu lint format clean
 
 help: ## List the targets
@@ -42,6 +42,9 @@ resume: $(INSTALLED) ## Go on with the latest unfinished sweep
 
 status: $(INSTALLED) ## Show how far each stored sweep has come
 	$(BIN)/orchestrate status
+
+report: $(INSTALLED) ## Write the report of every sweep to results/report.html
+	$(BIN)/orchestrate report -o results/report.html
 
 export: $(INSTALLED) ## Write every result to results/results.parquet
 	$(BIN)/orchestrate export -o results/results.parquet

@@ -1,5 +1,6 @@
 """Published peak rates of one chip, without sparsity. Any other device's peak is measured."""
 
+import re
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
@@ -16,6 +17,7 @@ def _sheet(gb_per_s: float | None, **tflops: float) -> Datasheet:
     return Datasheet({k: v * 1e12 for k, v in tflops.items()}, gb_per_s and gb_per_s * 1e9)
 
 
+_BRANDS = {"nvidia", "tesla"}
 _AMPERE = {"fp32": 19.5, "tf32": 156, "bf16": 312, "fp16": 312}
 _HOPPER = {"fp32": 67, "tf32": 494.5, "bf16": 989.5, "fp16": 989.5}
 
@@ -29,6 +31,7 @@ _SHEETS = {
     "A100 SXM4 80GB": _sheet(2039, **_AMPERE),
     "L4": _sheet(300, fp32=30.3, tf32=60, bf16=121, fp16=121),
     "H100 80GB HBM3": _sheet(3350, **_HOPPER),
+    "H100 SXM": _sheet(3350, **_HOPPER),
     "H100 PCIe": _sheet(None, fp32=51.2, tf32=378, bf16=756, fp16=756),
     "H200": _sheet(4800, **_HOPPER),
     "TPU v2": _sheet(600, bf16=45),
@@ -39,9 +42,25 @@ _SHEETS = {
     "TPU v6e": _sheet(1638, bf16=918),
 }
 
+# Names that people write and no driver reports.
+_USUALLY_MEANT = {"v100": _SHEETS["V100 SXM2"], "a100": _sheet(None, **_AMPERE)}
+_TPU_BOARD = re.compile(r"(?:tpu\W*)?(v\d[ep]?)-(\d{1,5})")
+_TWO_CORES_A_CHIP = ("v2", "v3", "v4", "v5p")  # whose boards are named for their cores
+
 
 @lru_cache
 def datasheet_of(device: str) -> Datasheet:
     """Empty for a device that is not listed."""
-    name = words(device) - {"nvidia", "tesla"}
+    name = words(device) - _BRANDS
     return next((sheet for key, sheet in _SHEETS.items() if words(key) == name), _sheet(None))
+
+
+@lru_cache
+def imported_peaks(device: str, precision: str, chips: int) -> tuple[float | None, float | None]:
+    """FLOP/s and bytes a second of all the chips, for a name as it stands in a paper."""
+    if board := _TPU_BOARD.fullmatch(device.lower()):
+        device = f"TPU {board[1]}"
+        chips = int(board[2]) // (2 if board[1] in _TWO_CORES_A_CHIP else 1)
+    sheet = _USUALLY_MEANT.get(" ".join(words(device) - _BRANDS)) or datasheet_of(device)
+    flops, bandwidth = sheet.flops_per_s.get(precision), sheet.bytes_per_s
+    return flops and flops * chips, bandwidth and bandwidth * chips

@@ -158,7 +158,7 @@ Fact = Round | Setback | PeakRate | Profile | Trial
 Record = Fact | Answer | Pending
 
 
-def measurement_id(round_: Round, label: str) -> str:
+def rounds_key(round_: Round, label: str) -> str:
     """Shared by the rounds of one workload, and so by every point that it answers."""
     environment = round_.environment
     axes = distinctive_axes(round_.workload)

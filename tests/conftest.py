@@ -52,3 +52,22 @@ def postgres(postgres_server):
     with psycopg.connect(f"{postgres_server}/postgres", autocommit=True) as connection:
         connection.execute(f"CREATE DATABASE {name}")
     return f"{postgres_server}/{name}"
+
+
+@pytest.fixture
+def sqlite_store(tmp_path):
+    from stored import StoredLaunches  # after pinning, so that NumPy starts no idle threads
+
+    return StoredLaunches(tmp_path / "results.db")
+
+
+@pytest.fixture
+def postgres_store(postgres):
+    from stored import StoredLaunches
+
+    return StoredLaunches(postgres)
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def store(request):
+    return request.getfixturevalue(f"{request.param}_store")

@@ -9,8 +9,8 @@ from itertools import count
 from support import GIB, device, sweep_of
 
 from orchestrator.records import Answer, Fact, Pending, Round, Stamp
+from orchestrator.schedule.campaign_source import GridSource
 from orchestrator.schedule.events import Cancel, Dismiss, Ended, Joined, Left, Start, Tick
-from orchestrator.schedule.grid_source import GridSource
 from orchestrator.schedule.scheduler import Scheduler
 from orchestrator.schedule.tasks import Notice
 from workers.models import counts_of

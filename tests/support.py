@@ -3,12 +3,16 @@
 import math
 from datetime import UTC, datetime, timedelta
 from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
 
 from orchestrator.records import Answer, Fact, Pending, Stamp
+from orchestrator.schedule.campaign_source import GridSource
 from orchestrator.schedule.events import Dismiss, Ended, Joined, Start, Tick
-from orchestrator.schedule.grid_source import GridSource
 from orchestrator.schedule.offload_source import OffloadSource
 from orchestrator.schedule.scheduler import Scheduler
+from orchestrator.schedule.search_source import SearchSource
 from orchestrator.spec.point import without_idle_axes
 from orchestrator.spec.sweep import parse_sweep
 from orchestrator.spec.user_model import Files
@@ -32,6 +36,12 @@ from workers.protocol import (
 MIB, GIB = 2**20, 2**30
 RATE = 100e9
 INSTALLED = [name for name in FRAMEWORKS if find_spec(name)]
+
+
+def paper_file(name):
+    """Other people's data, which the project does not carry."""
+    path = Path(__file__).parents[2] / "shared/data" / name
+    return path if path.exists() else pytest.skip(f"needs {name}")
 
 
 def sweep_of(text, name="test", files=None):
@@ -123,7 +133,12 @@ class Simulation:
 
     def launch(self, text, on=None, respond=ideal, time_limit=math.inf, record=None, **options):
         sweep = sweep_of(text, files=options.pop("files", None))
-        if sweep.scenarios:
+        tried = options.pop("tried", None)
+        if sweep.search:
+            self.source = SearchSource(
+                sweep.grid.points(), sweep, self.facts, tried=tried, **options
+            )
+        elif sweep.scenarios:
             self.source = OffloadSource(sweep, self.facts, **options)
         else:
             self.source = GridSource(sweep.grid.points(), sweep, self.facts, **options)

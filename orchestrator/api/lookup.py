@@ -1,12 +1,16 @@
 """Reading what a caller gave: an option, or a sweep by its file or stored name."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from orchestrator.errors import InputError
 from orchestrator.spec.sweep import Sweep, read_sweep
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
 
 PathLike = str | os.PathLike[str]
 T = TypeVar("T")
@@ -30,14 +34,35 @@ def find_sweep(sweep: PathLike, db: PathLike | None) -> Sweep:
     if names_a_file(sweep):
         return read_sweep(Path(sweep))
     # A plan of a file needs no database, and starts faster without.
+    from orchestrator.store.sweeps import load_sweep
+
+    with _looking_for(sweep, db) as connection:
+        return load_sweep(connection, os.fspath(sweep))[0]
+
+
+def stored_name(sweep: PathLike, db: PathLike | None) -> str:
+    """The name under which the store has the sweep, launched or imported."""
+    from orchestrator.store.sweeps import check_stored, stored_names
+
+    name = read_sweep(Path(sweep)).name if names_a_file(sweep) else os.fspath(sweep)
+    with _looking_for(sweep, db) as connection:
+        if names_a_file(sweep) and name not in stored_names(connection):
+            raise InputError(f"'{name}' has been neither launched nor imported on this store.")
+        check_stored(connection, name)
+    return name
+
+
+@contextmanager
+def _looking_for(sweep: PathLike, db: PathLike | None) -> Iterator["Connection"]:
     from orchestrator.store.database import Database, NoStore
     from orchestrator.store.location import locate, shown
-    from orchestrator.store.sweeps import load_sweep
 
     location = locate(db)
     try:
         with Database(location) as database, database.transaction() as connection:
-            return load_sweep(connection, os.fspath(sweep))[0]
+            yield connection
     except NoStore:
+        if names_a_file(sweep):
+            raise
         problem = f"'{sweep}' is not a file, and there is no store at {shown(location)}"
         raise InputError(problem) from None

@@ -23,6 +23,7 @@ _Row = tuple[Workload, frozenset[str], Scenario | None]  # with the values of `d
 class Plan:
     sweep: str
     points: int
+    trials: int | None  # of a search, which measures so many of the points on each device
     # These leave out what is not known before running: users' models and `batch: max`.
     total_flops: int  # for one step of every point
     largest_params: int | None
@@ -31,9 +32,7 @@ class Plan:
 
     def table(self) -> "pa.Table":
         """A row for each point: its axes, `params`, `flops` and `memory_estimate_bytes`."""
-        import pyarrow as pa
-
-        from orchestrator.store.export import axis_array
+        from orchestrator.rows.export import table_of
 
         rows = [
             {
@@ -46,13 +45,7 @@ class Plan:
             }
             for point, devices, scenario in self._rows
         ]
-        own = dict.fromkeys(name for point, _, _ in self._rows for name, _ in point.model_axes)
-        columns = {}
-        for name in dict.fromkeys(["point_id", "model", *own, *rows[0]]):
-            values = [row.get(name) for row in rows]
-            types = {type(value).__name__ for value in values if value is not None}
-            columns[name] = axis_array(values, types)
-        return pa.table(columns)
+        return table_of(rows, {})
 
 
 def plan(sweep: PathLike, *, db: PathLike | None = None, output: PathLike | None = None) -> Plan:
@@ -65,9 +58,10 @@ def plan(sweep: PathLike, *, db: PathLike | None = None, output: PathLike | None
         flops += counts.flops or 0
         params = max(params, counts.params or 0)
         memory = max(memory, counts.memory_estimate_bytes or 0)
-    result = Plan(found.name, len(rows), flops, params or None, memory or None, rows)
+    trials = found.limited(len(rows)) if found.search else None
+    result = Plan(found.name, len(rows), trials, flops, params or None, memory or None, rows)
     if output is not None:
-        from orchestrator.store.export import write_table
+        from orchestrator.rows.export import write_table
 
         write_table(result.table(), Path(output))
     return result

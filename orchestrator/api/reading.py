@@ -1,13 +1,14 @@
 """`status`, `results` and `export`. They work during a launch."""
 
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from orchestrator.api.lookup import PathLike, find_sweep
-from orchestrator.errors import InputError
+from orchestrator.api.lookup import PathLike, find_sweep, names_a_file, stored_name
+from orchestrator.spec.columns import DEFAULT_LABEL, KEY, Row
 from orchestrator.store.database import Database, NoStore
 from orchestrator.store.location import locate
-from orchestrator.store.sweeps import DEFAULT_LABEL, Status, Tally, read_status, sweep_names
+from orchestrator.store.sweeps import Status, Tally, read_status, stored_names, sweep_names
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -17,7 +18,7 @@ def sweeps(*, db: PathLike | None = None) -> list[Status]:
     """The status of every stored sweep, the latest launch first."""
     try:
         with Database(locate(db)) as database, database.transaction() as connection:
-            names = sweep_names(connection)
+            names = stored_names(connection)
             return [read_status(connection, name, database.holder(name)) for name in names]
     except NoStore:
         return []
@@ -25,11 +26,17 @@ def sweeps(*, db: PathLike | None = None) -> list[Status]:
 
 def status(sweep: PathLike, *, db: PathLike | None = None) -> Status:
     """How far a sweep had come at its last launch. One that was never launched is all pending."""
-    found = find_sweep(sweep, db)
-    if stored := [each for each in sweeps(db=db) if each.sweep == found.name]:
-        return stored[0]
+    found = find_sweep(sweep, db) if names_a_file(sweep) else None
+    name = found.name if found else stored_name(sweep, db)
+    imported = 0
+    with suppress(NoStore), Database(locate(db)) as database, database.transaction() as connection:
+        stored = read_status(connection, name, database.holder(name))
+        if not found or name in sweep_names(connection):
+            return stored
+        imported = stored.imported
+    assert found
     nothing_done = Tally.of(found.size(), {})
-    return Status(**vars(nothing_done), sweep=found.name, label=DEFAULT_LABEL)
+    return Status(**vars(nothing_done), sweep=name, label=DEFAULT_LABEL, imported=imported)
 
 
 def results(
@@ -41,11 +48,24 @@ def results(
     """
     from orchestrator.store.results import read_results
 
-    name = None if sweep is None else find_sweep(sweep, db).name
+    name = None if sweep is None else stored_name(sweep, db)
     with Database(locate(db)) as database, database.transaction() as connection:
-        if name is not None and name not in sweep_names(connection):
-            raise InputError(f"'{name}' has not been launched on {database.name}.")
         return read_results(connection, name, everything=all)
+
+
+def earlier_results(current: list[Row], sweep: PathLike | None, db: PathLike | None) -> list[Row]:
+    """The rows that the points of these had in other environments."""
+
+    def key(row: Row) -> tuple[Any, ...]:
+        return *(row[name] for name in KEY), row["origin"]
+
+    everything = results(sweep, db=db, all=True)
+    if len(everything) == len(current):
+        return []
+    shown = set(map(key, current))
+    points = {each[:-2] for each in shown}
+    rows = everything.to_pylist()
+    return [row for row in rows if key(row) not in shown and key(row)[:-2] in points]
 
 
 def export(
@@ -56,7 +76,7 @@ def export(
     all: bool = False,
 ) -> int:
     """Write `results` as Parquet or CSV, by the extension. Returns the number of rows."""
-    from orchestrator.store.export import write_table
+    from orchestrator.rows.export import write_table
 
     table = results(sweep, db=db, all=all)
     write_table(table, Path(output))

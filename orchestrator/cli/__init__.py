@@ -7,15 +7,18 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.cli import inspecting, offloading, running
+from orchestrator.cli import analysing, comparing, inspecting, offloading, running
 from orchestrator.errors import HeadLost, OrchestrateError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-for command in (running.launch, running.resume, offloading.profile, offloading.partition):
-    app.command()(command)
-for name in ("plan", "status", "export", "devices", "models"):
-    app.command()(getattr(inspecting, name))
+for command in (
+    *(running.launch, running.resume, inspecting.plan, inspecting.status),
+    *(inspecting.export, inspecting.import_),
+    *(analysing.report, comparing.compare, analysing.predict),
+    *(offloading.profile, offloading.partition, inspecting.devices, inspecting.models),
+):
+    app.command(command.__name__.rstrip("_"))(command)
 
 
 def _show_version(asked: bool) -> None:

@@ -4,9 +4,10 @@ import shlex
 
 from orchestrator.cli.output import console, print_table, status_counts
 from orchestrator.driver.summary import Gain, Highlight, Summary
+from orchestrator.rows.points import describe_row
+from orchestrator.spec.columns import DEFAULT_LABEL
 from orchestrator.store.location import locate, shown
-from orchestrator.store.sweeps import DEFAULT_LABEL
-from orchestrator.units import counted, format_duration, format_flops
+from orchestrator.units import counted, format_duration, format_flops, format_number
 
 _ENDINGS = {
     "finished": "finished",
@@ -36,6 +37,13 @@ def print_summary(summary: Summary, db: str | None) -> None:
         out.print()
         headers = ["network", "least", "patterns", "best gain on mobile only", "on cloud only"]
         print_table(headers, map(_gain_cells, summary.gains), left=3)
+    if summary.search and summary.best:
+        out.print(f"\nThe {summary.search}{' so far' * bool(status.pending)}:")
+        for device, row in summary.best.items():
+            found = (
+                row and f"{format_number(row[summary.search.objective])}, by {describe_row(row)}"
+            )
+            out.print(f"  {device}: {found or 'no point qualifies'}")
     if summary.errors:
         out.print()
     for detail, count in list(summary.errors.items())[:_ERRORS_SHOWN]:
@@ -79,5 +87,6 @@ def _next_commands(summary: Summary) -> list[list[str]]:
     elif summary.status.pending:
         commands.append(["resume", name])
     if summary.status.pending < summary.status.total:
+        commands.append(["report", name])
         commands.append(["export", name, "-o", f"{name}.parquet"])
     return commands

@@ -30,6 +30,8 @@ def plan(
         print_json({name: value for name, value in vars(found).items() if name[0] != "_"})
         return
     lines = [f"{found.sweep}: {counted(found.points, 'point')}."]
+    if found.trials:
+        lines.append(f"Its search tries {found.trials:,} of them on each device.")
     if found.largest_params:
         lines.append(f"The largest built-in model has {found.largest_params:,} parameters.")
     if memory := found.largest_memory_estimate_bytes:
@@ -54,6 +56,7 @@ def status(sweep: OptionalSweep = None, as_json: Json = False, db: Db = None) ->
         out.print("No sweep is stored yet. Start one with `orchestrate launch`.")
     for each in found:
         done = f"{each.total - each.pending:,} of {counted(each.total, 'point')} done"
+        done += f"; {counted(each.imported, 'row')} imported" * bool(each.imported)
         out.print(f"{each.sweep} (label {each.label}): {done}", style="bold")
         if each.running:
             out.print(f"  running: {each.running}")
@@ -75,6 +78,35 @@ def export(
     """
     rows = orchestrator.export(sweep, output=output, db=db, all=everything)
     console(stderr=True).print(f"Wrote {counted(rows, 'row')} to {output}.")
+
+
+def import_(
+    file: Annotated[Path, typer.Argument(help="A CSV or Parquet file in the export's columns.")],
+    name: Annotated[
+        str | None, typer.Option(help="Default: the rows' `sweep`, then the file's stem.")
+    ] = None,
+    label: Annotated[str | None, typer.Option(help="Default: the rows' own.")] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Take the file's row where an imported one differs.")
+    ] = False,
+    db: Db = None,
+) -> None:
+    """Add another machine's export, or other people's measurements.
+
+    Example: orchestrate import h100.parquet --name choose_hardware
+    """
+    done = orchestrator.import_rows(file, name=name, label=label, replace=replace, db=db)
+    for notice in done.notices:
+        console(stderr=True).print(notice)
+    parts = [f"Added {counted(done.added, 'row')} to {', '.join(done.sweeps)}"]
+    parts += [f"replaced {done.replaced:,}"] * bool(done.replaced)
+    parts += [f"the store already had {done.known:,}"] * bool(done.known)
+    console().print(f"{'; '.join(parts)}.")
+    if done.hidden:
+        console().print(
+            f"For {done.hidden:,} of them, a later row of the point or one measured here is shown. "
+            "See them with `export --all`, or import them under another --label."
+        )
 
 
 def devices(address: Address = None, as_json: Json = False) -> None:

@@ -25,7 +25,8 @@ def measure_here(device_type: str, job: RoundJob) -> LayerTimes | Failure | Mish
     worker = Worker(device)
     try:
         for _ in range(_TRIES):
-            outcome = worker.run(replace(job, memory_limit_bytes=memory_limit(device, None)))
+            limit_bytes = memory_limit(device.type, device.memory_bytes, None)
+            outcome = worker.run(replace(job, memory_limit_bytes=limit_bytes))
             if not isinstance(outcome, Mishap):
                 break
     finally:

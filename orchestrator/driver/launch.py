@@ -5,6 +5,8 @@ import signal
 import time
 from collections.abc import Collection
 
+from sqlalchemy import Connection
+
 from orchestrator.cluster.address import connection_to
 from orchestrator.driver.interrupts import Interrupts
 from orchestrator.driver.loop import Loop
@@ -13,14 +15,16 @@ from orchestrator.driver.summary import (
     Ending,
     Interrupted,
     Summary,
+    read_best,
     read_errors,
     read_gains,
     read_highlights,
 )
-from orchestrator.schedule.grid_source import GridSource
+from orchestrator.schedule.campaign_source import GridSource
 from orchestrator.schedule.offload_source import OffloadSource
 from orchestrator.schedule.tasks import SweepSource
 from orchestrator.spec.sweep import Sweep
+from orchestrator.store.answers import answered_points
 from orchestrator.store.database import Database
 from orchestrator.store.facts import read_facts
 from orchestrator.store.location import Location
@@ -61,15 +65,8 @@ def _launch(
     limit_s = options.time_limit_s or sweep.settings.time_limit or math.inf
     with Database(location, writing=True) as database:
         with database.holding(sweep.name), connection_to(options.address) as ray:
-            points = sweep.grid.points()
             with database.transaction(write=True) as connection:
-                save_sweep(connection, sweep, points, options)
-                facts = read_facts(connection, options.label)
-            source: SweepSource = (
-                OffloadSource(sweep, facts, options.memory_limit_bytes, retry)
-                if sweep.scenarios
-                else GridSource(points, sweep, facts, options.memory_limit_bytes, retry)
-            )
+                source = open_source(connection, sweep, options, retry)
             deadline = started + limit_s - _SHUTDOWN_S
             loop = Loop(sweep, options, source, database, watcher, started, deadline)
             try:
@@ -83,6 +80,7 @@ def _launch(
             status = read_status(connection, sweep.name)
             highlights = read_highlights(connection, status)
             errors = read_errors(connection, status)
+            best = read_best(connection, status, sweep.search) if sweep.search else {}
             gains = read_gains(connection, status) if sweep.scenarios else []
 
     ending: Ending = "time_limit"
@@ -104,4 +102,24 @@ def _launch(
         errors,
         options.address,
         gains,
+        sweep.search,
+        best,
+    )
+
+
+def open_source(
+    connection: Connection, sweep: Sweep, options: Options, retry: Collection[str]
+) -> SweepSource:
+    """Store the sweep as it is now, and take up what the store knows of it."""
+    points = sweep.grid.points()
+    save_sweep(connection, sweep, points, options)
+    known = read_facts(connection, options.label), options.memory_limit_bytes, retry
+    if sweep.scenarios:
+        return OffloadSource(sweep, *known)
+    if not sweep.search:
+        return GridSource(points, sweep, *known)
+    from orchestrator.schedule.search_source import SearchSource  # Optuna is slow to import
+
+    return SearchSource(
+        points, sweep, *known, answered_points(connection, sweep.name, options.label)
     )

@@ -7,8 +7,10 @@ from typing import Any, Literal
 
 from sqlalchemy import Connection, RowMapping, column, func, select, table
 
-from orchestrator.spec.columns import OFFLOAD_COLUMNS
+from orchestrator.rows.grouping import of_latest_environments
+from orchestrator.spec.columns import OFFLOAD_COLUMNS, Row
 from orchestrator.spec.layer_profile import SIDES
+from orchestrator.spec.search import Search
 from orchestrator.store.sweeps import Status
 
 Ending = Literal["finished", "time_limit", "unavailable", "interrupted"]
@@ -16,7 +18,7 @@ Ending = Literal["finished", "time_limit", "unavailable", "interrupted"]
 _results = table(
     "results",
     *map(column, ["sweep", "label", "device", "framework", "status", "detail", "capped"]),
-    *map(column, ["step_ms", "flops_per_s", "flops_utilization"]),
+    *map(column, ["origin", "step_ms", "flops_per_s", "flops_utilization"]),
 )
 
 
@@ -56,6 +58,8 @@ class Summary:
     errors: dict[str, int]  # how many rows have each detail, the most frequent first
     address: str | None
     gains: list[Gain]
+    search: Search | None
+    best: dict[str, Row | None]  # a search's row for each device, if one meets its conditions
 
 
 class Interrupted(KeyboardInterrupt):
@@ -102,6 +106,17 @@ def read_gains(connection: Connection, status: Status) -> list[Gain]:
     return gains
 
 
+def read_best(connection: Connection, status: Status, search: Search) -> dict[str, Row | None]:
+    from orchestrator.store.results import read_results  # only a search needs Arrow
+
+    rows = read_results(connection, status.sweep).to_pylist()
+    own = of_latest_environments(
+        row for row in rows if (row["label"], row["origin"]) == (status.label, "measured")
+    )
+    devices = dict.fromkeys(row["device"] for row in own)
+    return {name: search.best(row for row in own if row["device"] == name) for name in devices}
+
+
 def read_errors(connection: Connection, status: Status) -> dict[str, int]:
     query = _rows_with(status, "error", _results.c.detail, func.count())
     return dict(
@@ -112,5 +127,8 @@ def read_errors(connection: Connection, status: Status) -> dict[str, int]:
 def _rows_with(sweep: Status, status: str, *columns: Any) -> Any:
     row = _results.c
     return select(*columns).where(
-        row.sweep == sweep.sweep, row.label == sweep.label, row.status == status
+        row.sweep == sweep.sweep,
+        row.label == sweep.label,
+        row.status == status,
+        row.origin == "measured",
     )

@@ -16,12 +16,15 @@ from orchestrator.records import (
     Stamp,
     Trial,
 )
+from orchestrator.rows.measured import key_of, row_of
+from orchestrator.rows.rates import rates
 from orchestrator.schedule.evidence import Evidence, family_of
 from orchestrator.schedule.limits import Limits
 from orchestrator.schedule.order import ROUND_GAP_S, Order
 from orchestrator.schedule.peaks import Peaks
 from orchestrator.schedule.tasks import Claim, Notice, Offer, Task
 from orchestrator.schedule.verdict import Case
+from orchestrator.spec.columns import Row
 from workers.protocol import (
     FRAMEWORKS,
     Breakdown,
@@ -84,9 +87,34 @@ class Campaign:
             if framework in new and fact.environment == self._environment(framework, model):
                 self._learn(fact)
         changed = self._decide_all()
-        needs = (each.needs for each in self._decisions.values() if isinstance(each, Pending))
-        self._peaks.want([each for each in needs if device.has(each.framework)], device)
+        self._want_peaks(self._decisions.values())
         return changed
+
+    def add(self, point: Workload) -> list[Answer | Pending]:
+        """Take on one more point, once the device is adopted."""
+        family = family_of(self._request(point))
+        self._families[family].append(point)
+        changed = self._decide(family, float("-inf"))
+        self._want_peaks(changed)
+        return changed
+
+    def row(self, point: Workload, price: float | None) -> Row | None:
+        """As the store would show it, if the point is settled."""
+        answer = self._decisions[point]
+        if not isinstance(answer, Answer):
+            return None
+        row = key_of("", "", answer) | row_of(answer)
+        peaks = self._peaks.of(answer.ran), self._peaks.bandwidth_of(answer.ran)
+        return {**row["model_axes"], **row, **rates(row, *peaks, price)}
+
+    def _want_peaks(self, decisions: Iterable[Answer | Pending]) -> None:
+        needs = (each.needs for each in decisions if isinstance(each, Pending))
+        self._peaks.want([each for each in needs if self.device.has(each.framework)], self.device)
+
+    @property
+    def awaits_peak(self) -> bool:
+        """It may rule points out."""
+        return bool(self._peaks.running)
 
     def seconds_needed(self) -> float:
         """Of one device."""
@@ -100,8 +128,8 @@ class Campaign:
         if peak := self._peaks.next_for(offer):
             self._peaks.start(peak)
             return Task(peak, (Claim(self.device.name, peak.framework),))
-        if self._peaks.running:
-            return None  # the peak may rule points out
+        if self.awaits_peak:
+            return None
         workload = self._order.take(offer, now, seconds_left)
         if workload is None:
             return None

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from workers.protocol import Device
-
 _GIB = 2**30
 _OVERHEAD_BYTES = 1.5 * _GIB  # Ray, the driver and the idle frameworks
 
@@ -18,10 +16,9 @@ class Limits:
     breakdown: bool
 
 
-def memory_limit(device: Device, requested_bytes: int | None) -> int:
+def memory_limit(device_type: str, total: int, requested_bytes: int | None) -> int:
     """From total memory, never free memory, so that every launch reaches the same verdicts."""
-    total = device.memory_bytes
-    if device.type != "cpu":  # the rest is for the driver's own context and kernels
+    if device_type != "cpu":  # the rest is for the driver's own context and kernels
         return int(min(requested_bytes or total, total * 0.9))
     ceiling = max(total - _OVERHEAD_BYTES, total / 4)
     return int(min(requested_bytes or total * 3 / 4, ceiling))

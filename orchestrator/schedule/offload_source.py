@@ -245,7 +245,7 @@ class OffloadSource(SweepSource):
 
     def _memory_limit(self, side: SideDevices) -> int:
         assert side.device
-        return memory_limit(side.device, self._memory_limit_bytes)
+        return memory_limit(side.device.type, side.device.memory_bytes, self._memory_limit_bytes)
 
     def _environment(self, workload: Workload, side: SideDevices) -> Environment:
         assert side.device

@@ -17,6 +17,8 @@ class Peaks:
         self.running: set[PeakJob] = set()
         self._published = datasheet_of(device).flops_per_s
         self._measured: dict[PeakJob, float] = {}
+        self._published_bandwidth = datasheet_of(device).bytes_per_s
+        self._bandwidths: dict[int, float] = {}  # by threads
         self._wanted: list[PeakJob] = []
         self._asked: set[PeakJob] = set()
         self._doubted: set[PeakJob] = set()
@@ -24,6 +26,8 @@ class Peaks:
     def learn(self, fact: PeakRate) -> None:
         job = PeakJob(fact.environment.framework, fact.precision, fact.threads or None)
         self._measured[job] = max(fact.flops_per_s, self._measured.get(job, 0))
+        best = max(fact.bytes_per_s or 0, self._bandwidths.get(fact.threads, 0))
+        self._bandwidths[fact.threads] = best
 
     def want(self, workloads: Sequence[Workload], device: Device) -> None:
         """From the fastest frameworks too, so that a slow one is not judged against itself."""
@@ -67,4 +71,8 @@ class Peaks:
         rates = {name: self._measured.get(PeakJob(name, *settings)) for name in FRAMEWORKS}
         measured = rates[workload.framework] and max(filter(None, rates.values()))
         rate = self._published.get(workload.precision, measured)
+        return rate and rate * workload.chips
+
+    def bandwidth_of(self, workload: Workload) -> float | None:
+        rate = self._published_bandwidth or self._bandwidths.get(workload.threads or 0)
         return rate and rate * workload.chips

@@ -14,11 +14,9 @@ from orchestrator.schedule.limits import Limits
 from orchestrator.spec.axes import MAX_BATCH
 from orchestrator.units import counted, format_duration, format_flops, format_size
 from workers.models import costs_of
-from workers.models.memory import estimate_bytes, floor_bytes, is_fitted
+from workers.models.memory import estimate_bytes, estimate_doubt, floor_bytes
 from workers.protocol import FRAMEWORKS, MAX, Workload
 
-ESTIMATE_DOUBT = 1.5  # a batch is tried unless its estimate passes the limit by this factor
-UNFITTED_DOUBT = 4.0  # or by this one, on devices and settings that it was not fitted to
 PEAK_DOUBT = 2.0  # no step is assumed to beat the measured peak by this factor
 _USUAL_SHARE_OF_PEAK = 0.2  # only for the first guess at `max`
 _FIRST_GUESS_WITHOUT_A_GRAPH = 16
@@ -120,8 +118,7 @@ class Case:
         if smaller := self._smaller(batch, "does_not_fit"):
             return Finding("does_not_fit", f"not tried: batch {smaller} did not fit")
         need = estimate_bytes(costs, workload) if costs and batch > self._least else 0
-        fitted = self.environment.device_type == "cpu" and is_fitted(workload)
-        if need > limit * (ESTIMATE_DOUBT if fitted else UNFITTED_DOUBT):
+        if need > limit * estimate_doubt(workload, self.environment.device_type):
             return Finding("does_not_fit", f"not tried: it would need about {format_size(need)}")
         return None
 

@@ -1,20 +1,32 @@
-"""The names of a result row's columns, other than the model's own axes."""
+"""The names and types of a result row's columns, other than the model's own axes."""
 
-from collections.abc import Set
+from collections.abc import Iterable, Set
+from datetime import datetime
+from typing import Any
 
-KEY_COLUMNS = ("sweep", "label", "point_id", "model")  # the model's own axes follow these
+Row = dict[str, Any]
 
-RESULT_COLUMNS = (
-    *KEY_COLUMNS,
-    *("batch", "framework", "mode", "optimizer", "precision", "compile", "infeed", "threads"),
-    *("chips", "device", "device_type", "status", "detail", "batch_requested", "capped"),
-    *("params", "flops", "step_ms", "step_ms_low", "step_ms_high", "step_ms_mean", "samples"),
-    *("rounds", "first_step_ms", "throughput", "examples_per_cost", "flops_per_s"),
-    *("flops_utilization", "peak_flops_per_s", "peak_source", "bytes_moved"),
-    *("bandwidth_utilization", "peak_memory_bytes", "memory_estimate_bytes", "infeed_share"),
-    *("step_energy_mj", "throttled", "breakdown", "measurement_id", "measured_at", "host"),
-    *("origin", "environment", "framework_version", "driver_version"),
-)
+DEFAULT_LABEL = "default"
+KEY = ("sweep", "label", "device", "point_id", "environment")
+
+LEADING_COLUMNS = ("sweep", "label", "point_id", "model")  # the model's own axes follow these
+
+COLUMN_TYPES: dict[str, type] = {
+    **dict.fromkeys(LEADING_COLUMNS, str),
+    **{"batch": int, "framework": str, "mode": str, "optimizer": str, "precision": str},
+    **{"compile": bool, "infeed": str, "threads": int, "chips": int},
+    **dict.fromkeys(["device", "device_type", "status", "detail"], str),
+    **{"batch_requested": int, "capped": bool, "params": int, "flops": int},
+    **dict.fromkeys(["step_ms", "step_ms_low", "step_ms_high", "step_ms_mean"], float),
+    **{"samples": int, "rounds": int},
+    **dict.fromkeys(["first_step_ms", "throughput", "examples_per_cost", "flops_per_s"], float),
+    **{"flops_utilization": float, "peak_flops_per_s": float, "peak_source": str},
+    **{"bytes_moved": int, "bandwidth_utilization": float},
+    **{"peak_memory_bytes": int, "memory_estimate_bytes": int},
+    **{"infeed_share": float, "step_energy_mj": float, "throttled": str, "breakdown": str},
+    **{"measurement_id": str, "measured_at": datetime},
+    **dict.fromkeys(["host", "origin", "environment", "framework_version", "driver_version"], str),
+}
 
 # A store has these once it has an offload sweep. They stand with the models' own axes.
 OFFLOAD_COLUMNS: dict[str, type] = {
@@ -35,3 +47,8 @@ def common_type(types: Set[str]) -> type:
     if types == {"bool"}:
         return bool
     return int if types <= {"int"} else float if types <= {"int", "float"} else str
+
+
+def in_order(own: Iterable[str]) -> list[str]:
+    """Every column of a table that has these axes of models."""
+    return list(dict.fromkeys([*LEADING_COLUMNS, *own, *COLUMN_TYPES]))

@@ -19,7 +19,16 @@ from workers.protocol import AxisValue, UserCode, Workload
 Points = dict[Workload, frozenset[str]]  # each with the `device` values that ask for it
 
 _SETTINGS = Workload._fields[3:]
-_NOT_AXES = ("name", "time_limit", "max_step", "max_compile", "measure", "prices", "offload")
+_NOT_AXES = (
+    "name",
+    "time_limit",
+    "max_step",
+    "max_compile",
+    "measure",
+    "prices",
+    "offload",
+    "search",
+)
 _MAX_FLOPS = 2**63 - 1  # what the store's integers hold
 
 
@@ -64,6 +73,12 @@ class Grid:
     def user_code(self) -> dict[str, UserCode]:
         models = (part.model for part in self._products)
         return {model.name: model.code for model in models if isinstance(model, UserModel)}
+
+    def values(self) -> Iterator[tuple[str, str, list[Any]]]:
+        """A model, one of its own axes or `batch`, and the values that a part gives it."""
+        for part in self._products:
+            for name, values in (part.model_axes | {"batch": part.batches}).items():
+                yield part.model.name, name.lower(), values
 
     def model_axis_values(self) -> Iterator[tuple[str, list[AxisValue]]]:
         """An axis comes once for each part of the grid that has it."""

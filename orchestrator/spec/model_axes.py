@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from orchestrator.spec.axes import GENERAL_AXES, Reader, boolean, one_of, whole_number
-from orchestrator.spec.columns import OFFLOAD_COLUMNS, RESULT_COLUMNS
+from orchestrator.spec.columns import COLUMN_TYPES, OFFLOAD_COLUMNS
 from orchestrator.spec.document import Data, Place, normal_key
 from orchestrator.spec.user_model import UserModel
 from orchestrator.spec.values import read_values
@@ -17,8 +17,8 @@ from workers.protocol import AxisValue
 
 AnyModel = Model | UserModel
 
-_LONGEST_NAME = 63  # of a column in PostgreSQL
-_RESERVED = {*RESULT_COLUMNS, *OFFLOAD_COLUMNS, *GENERAL_AXES}
+LONGEST_NAME = 63  # of a column in PostgreSQL
+_RESERVED = {*COLUMN_TYPES, *OFFLOAD_COLUMNS, *GENERAL_AXES}
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,8 @@ def own_values(model: AnyModel, block: Block) -> dict[str, list[AxisValue]]:
     if isinstance(model, UserModel):
         return _arguments(model, block)
     values = {
-        name: block.values(name, _reader(axis), axis.default) for name, axis in model.axes.items()
+        name: block.values(name, axis_reader(axis), axis.default)
+        for name, axis in model.axes.items()
     }
     for name, axis in model.axes.items():
         if isinstance(axis, Size) and axis.divides:
@@ -54,7 +55,7 @@ def own_values(model: AnyModel, block: Block) -> dict[str, list[AxisValue]]:
     return values
 
 
-def _reader(axis: Size | Choice) -> Reader:
+def axis_reader(axis: Size | Choice) -> Reader:
     if isinstance(axis, Choice):
         return one_of(axis.options)
     return partial(whole_number, minimum=axis.minimum, maximum=axis.maximum)
@@ -81,8 +82,8 @@ def _arguments(model: UserModel, block: Block) -> dict[str, list[AxisValue]]:
                 problem = f"`{name}` of {model.name} is the name of a result column; rename it"
                 raise block.place.at(key).error(problem)
         elif key in block.data or name in model.defaults:
-            if len(name.encode()) > _LONGEST_NAME:
-                raise block.place.at(key).error(f"is past the limit of {_LONGEST_NAME} letters")
+            if len(name.encode()) > LONGEST_NAME:
+                raise block.place.at(key).error(f"is past the limit of {LONGEST_NAME} letters")
             if not name.isidentifier():
                 raise block.place.at(key).error("is not a name that a Python argument can have")
             default = model.defaults.get(name)

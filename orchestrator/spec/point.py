@@ -28,9 +28,10 @@ def distinctive_axes(point: Workload) -> dict[str, AxisValue]:
 
 def without_idle_axes(point: Workload) -> Workload:
     """Give each axis that has no effect its one true value, so that it does not multiply points."""
+    known = FRAMEWORKS.get(point.framework)  # an imported row may name any
     return point._replace(
         optimizer=point.optimizer if point.mode == "train" else None,
-        compile=point.compile or FRAMEWORKS[point.framework].always_compiles,
+        compile=point.compile or bool(known and known.always_compiles),
     )
 
 

@@ -14,11 +14,12 @@ from orchestrator.spec.document import Place, read_document, read_start
 from orchestrator.spec.grid import Grid, read_grid
 from orchestrator.spec.offload import SCENARIO_AXES, Scenario, read_offload
 from orchestrator.spec.point import selects, words
+from orchestrator.spec.search import Search, read_search
 from orchestrator.spec.user_model import Files
 from orchestrator.units import parse_duration, parse_time_limit
 from workers.models import MODELS
 
-_PARTS = ("grid", "offload")
+_PARTS = ("grid", "offload", "search")
 
 
 def check_name(text: str) -> str:
@@ -74,9 +75,14 @@ class Sweep:
     content: bytes
     files: dict[str, bytes]
     scenarios: Sequence[Scenario] = ()  # in an offload sweep, whose `grid` has only the models
+    search: Search | None = None
 
     def size(self) -> int:
-        return len(self.scenarios or self.grid.points())
+        return self.limited(len(self.scenarios or self.grid.points()))
+
+    def limited(self, points: int) -> int:
+        """How many of so many points the sweep measures."""
+        return min(points, self.search.trials) if self.search else points
 
     @property
     def name(self) -> str:
@@ -99,10 +105,15 @@ def parse_sweep(content: bytes, origin: str, default_name: str, files: Files) ->
         raise _first_problem(error, root) from None
     if "grid" not in data:
         raise root.error("a sweep file needs a `grid`, such as `grid: {model: fc}`")
+    if "offload" in data and "search" in data:
+        raise root.at("search").error("has no place in an offload sweep, which solves every point")
     if "offload" in data:
         grid, scenarios = read_offload(data["offload"], data["grid"], root, files)
         return Sweep(settings, grid, content, files.used, scenarios)
-    return Sweep(settings, read_grid(data["grid"], root.at("grid"), files), content, files.used)
+    grid, search = read_grid(data["grid"], root.at("grid"), files), None
+    if "search" in data:
+        search = read_search(data["search"], root.at("search"), grid, bool(settings.prices))
+    return Sweep(settings, grid, content, files.used, search=search)
 
 
 def _first_problem(error: ValidationError, root: Place) -> InputError:

@@ -1,1 +1,1 @@
-"""The database of measurements and results, and its exports."""
+"""The database of measurements and results."""

@@ -1,23 +1,19 @@
 """Keeps a sweep's result rows in step with what the scheduler decides."""
 
-import json
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from sqlalchemy import Connection, and_, bindparam, case, select, update
 
 from orchestrator.datasheets import datasheet_of
-from orchestrator.records import Answer, Pending, measurement_id
-from orchestrator.spec.point import point_id
-from orchestrator.store.aggregate import aggregate
+from orchestrator.records import Answer, Pending
+from orchestrator.rows.measured import key_of, row_of
+from orchestrator.spec.columns import KEY, Row
 from orchestrator.store.backend import upsert
 from orchestrator.store.schema import answers
-from workers.models import counts_of
 
 _EMPTY_ROW = dict.fromkeys(answers.c.keys())
-_KEY = ("sweep", "label", "device", "point_id", "environment")
 
-_this_point = update(answers).where(*(answers.c[k] == bindparam(f"its_{k}") for k in _KEY[:-1]))
+_this_point = update(answers).where(*(answers.c[k] == bindparam(f"its_{k}") for k in KEY[:-1]))
 _in_view = _this_point.where(answers.c.standing != "superseded")
 
 _SUPERSEDE = _in_view.values(standing="superseded")
@@ -31,15 +27,15 @@ _REOPEN = _in_view.values(standing=case((_still_true | _elsewhere, "outdated"), 
 def settle(connection: Connection, sweep: str, label: str, settled: Sequence[Answer]) -> None:
     rows = [_row(sweep, label, answer) for answer in settled]
     if rows:
-        connection.execute(_SUPERSEDE, [{f"its_{key}": row[key] for key in _KEY} for row in rows])
+        connection.execute(_SUPERSEDE, [{f"its_{key}": row[key] for key in KEY} for row in rows])
         insert = upsert(connection, answers)
-        replace = insert.on_conflict_do_update(index_elements=_KEY, set_=dict(insert.excluded))
+        replace = insert.on_conflict_do_update(index_elements=KEY, set_=dict(insert.excluded))
         connection.execute(replace, rows)
 
 
 def reopen(connection: Connection, sweep: str, label: str, pending: Sequence[Pending]) -> None:
     keys = [
-        {f"its_{name}": value for name, value in _key(sweep, label, each).items()}
+        {f"its_{name}": value for name, value in key_of(sweep, label, each).items()}
         | {"its_batch": each.needs.batch}
         for each in pending
     ]
@@ -68,39 +64,28 @@ def mark_membership(
             connection.execute(_this_point, rows)
 
 
-def _key(sweep: str, label: str, decision: Answer | Pending) -> dict[str, Any]:
-    environment = decision.environment
-    id_ = decision.scenario_id or point_id(decision.point)
-    values = sweep, label, environment.device, id_, environment.id
-    return dict(zip(_KEY, values, strict=True))
-
-
-def _row(sweep: str, label: str, answer: Answer) -> dict[str, Any]:
-    ran, environment = answer.ran, answer.environment
-    counted = answer.rounds[0].timing.counts if answer.rounds else None
-    row = _EMPTY_ROW | _key(sweep, label, answer) | ran._asdict()
-    row |= (counted or counts_of(ran))._asdict()
-    datasheet = datasheet_of(environment.device)
-    row |= {
-        "datasheet_flops_per_s": datasheet.flops_per_s.get(ran.precision),
+def _row(sweep: str, label: str, answer: Answer) -> Row:
+    datasheet = datasheet_of(answer.environment.device)
+    return {
+        **_EMPTY_ROW,
+        **key_of(sweep, label, answer),
+        **row_of(answer),
+        "datasheet_flops_per_s": datasheet.flops_per_s.get(answer.ran.precision),
         "datasheet_bytes_per_s": datasheet.bytes_per_s,
         "standing": "settled",
         "in_sweep": True,
-        "model_axes": {name.lower(): value for name, value in ran.model_axes}
-        | dict(answer.columns or {}),
-        "device_type": environment.device_type,
-        "status": answer.status,
-        "detail": answer.detail,
-        "batch_requested": answer.point.batch or None,
-        "capped": answer.capped,
-        "breakdown": json.dumps(answer.breakdown) if answer.breakdown else None,
-        "origin": "measured",
-        "framework_version": environment.versions[0],
-        "driver_version": environment.driver_version,
     }
-    if answer.stamp:
-        row |= {"measured_at": answer.stamp.at, "host": answer.stamp.host}
-    if answer.rounds:
-        row |= aggregate([each.timing for each in answer.rounds])
-        row["measurement_id"] = measurement_id(answer.rounds[0], label)
-    return row
+
+
+def answered_points(connection: Connection, sweep: str, label: str) -> dict[str, set[str]]:
+    """For each device, the ids of the points that have or once had a row."""
+    found: dict[str, set[str]] = {}
+    query = select(answers.c.device, answers.c.point_id)
+    for device, id_ in connection.execute(query.filter_by(sweep=sweep, label=label)):
+        found.setdefault(device, set()).add(id_)
+    return found
+
+
+def outdated_keys(connection: Connection) -> set[tuple[str, ...]]:
+    query = select(*(answers.c[name] for name in KEY)).where(answers.c.standing == "outdated")
+    return set(map(tuple, connection.execute(query)))

@@ -18,7 +18,7 @@ from orchestrator.records import (
     Setback,
     Stamp,
     Trial,
-    measurement_id,
+    rounds_key,
 )
 from orchestrator.spec.point import digest
 from orchestrator.store import schema
@@ -48,7 +48,7 @@ def _particular_columns(fact: Fact, label: str) -> tuple[Table, dict[str, Any]]:
     match fact:
         case Round():
             return schema.rounds, asdict(fact.timing) | {
-                "measurement_id": measurement_id(fact, label),
+                "key": rounds_key(fact, label),
                 "number": fact.number,
                 "workload": _workload_to_json(fact.workload),
                 "time_s": fact.time_s,
@@ -85,12 +85,15 @@ def _particular_columns(fact: Fact, label: str) -> tuple[Table, dict[str, Any]]:
             }
 
 
+def read_environments(connection: Connection) -> dict[tuple[str, str], Environment]:
+    """By id and device."""
+    rows = connection.execute(select(schema.environments))
+    return {(row.id, row.device): _environment(row) for row in rows}
+
+
 def read_facts(connection: Connection, label: str) -> list[Fact]:
     """Those of each kind, oldest first."""
-    environments = {
-        (row.id, row.device): _environment(row)
-        for row in connection.execute(select(schema.environments))
-    }
+    environments = read_environments(connection)
 
     def rows(table: Table) -> Iterator[tuple[Row[Any], Environment, Stamp]]:
         query = select(table).where(table.c.label == label).order_by(table.c.measured_at)

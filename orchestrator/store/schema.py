@@ -1,5 +1,6 @@
 """The tables as the latest migration leaves them."""
 
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import (
@@ -15,6 +16,8 @@ from sqlalchemy import (
     Table,
     Text,
 )
+
+from orchestrator.spec.columns import COLUMN_TYPES, KEY
 
 REVISION = "0001"
 
@@ -95,7 +98,7 @@ def _fact_table(name: str, *columns: Column[Any]) -> Table:
 
 rounds = _fact_table(
     "rounds",
-    Column("measurement_id", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
     Column("number", Integer, primary_key=True, autoincrement=False),
     Column("workload", JSON, nullable=False),
     Column("time_s", Double, nullable=False),
@@ -146,7 +149,26 @@ trials = _fact_table(
     Column("outcome", JSON, nullable=False),
 )
 
-# Derived from the facts at every launch. The views `results` and `all_results` read it.
+# The views `results` and `all_results` read the next two.
+
+_SQL_TYPES: dict[type, Any] = {
+    str: Text,
+    int: BigInteger,
+    float: Double,
+    bool: Boolean,
+    datetime: DateTime(timezone=True),
+}
+
+imported = Table(
+    "imported",
+    metadata,
+    *(Column(name, Text, primary_key=True) for name in KEY),  # an unknown environment is ""
+    Column("latest", Boolean, nullable=False),  # among the point's environments
+    Column("model_axes", JSON, nullable=False),
+    *(Column(name, _SQL_TYPES[kind]) for name, kind in COLUMN_TYPES.items() if name not in KEY),
+)
+
+# Derived from the facts at every launch.
 
 answers = Table(
     "answers",

@@ -6,22 +6,20 @@ from dataclasses import asdict, dataclass, field, fields
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import Connection, Table, delete, func, insert, select
 
 from orchestrator.errors import InputError, suggestion
 from orchestrator.records import STATUSES
 from orchestrator.spec.axes import EVERY_DEVICE
-from orchestrator.spec.columns import OFFLOAD_COLUMNS
+from orchestrator.spec.columns import DEFAULT_LABEL, OFFLOAD_COLUMNS
 from orchestrator.spec.grid import Points
 from orchestrator.spec.point import point_id, selects
 from orchestrator.spec.sweep import Sweep, parse_sweep
 from orchestrator.spec.user_model import Files
 from orchestrator.store.answers import mark_membership
-from orchestrator.store.schema import answers, prices, sweep_devices, sweep_files, sweeps
+from orchestrator.store.schema import answers, imported, prices, sweep_devices, sweep_files, sweeps
 from orchestrator.store.views import register_axes
 from workers.protocol import Device
-
-DEFAULT_LABEL = "default"
 
 
 @dataclass(frozen=True)
@@ -57,13 +55,14 @@ class Status(Tally):
     label: str
     devices: dict[str, Tally] = field(default_factory=dict)
     running: str | None = None  # the launch that holds the sweep, if one does
+    imported: int = 0  # rows; the other counts have them only if the sweep was never launched
 
 
 def save_sweep(connection: Connection, sweep: Sweep, points: Points, options: Options) -> None:
     selectors = {each.id: frozenset([EVERY_DEVICE]) for each in sweep.scenarios}
     selectors = selectors or {point_id(point): wanted for point, wanted in points.items()}
     connection.execute(delete(sweeps).where(sweeps.c.name == sweep.name))
-    row = {"name": sweep.name, "content": sweep.content, "points": len(selectors)}
+    row = {"name": sweep.name, "content": sweep.content, "points": sweep.limited(len(selectors))}
     connection.execute(insert(sweeps), row | asdict(options) | {"launched_at": datetime.now(UTC)})
     connection.execute(delete(sweep_files).where(sweep_files.c.sweep == sweep.name))
     for path, content in sweep.files.items():
@@ -102,12 +101,23 @@ def sweep_names(connection: Connection) -> list[str]:
     return list(connection.scalars(select(sweeps.c.name).order_by(sweeps.c.launched_at.desc())))
 
 
+def stored_names(connection: Connection) -> list[str]:
+    """Those that were launched, then those that were only imported."""
+    others = connection.scalars(select(imported.c.sweep).distinct().order_by(imported.c.sweep))
+    return list(dict.fromkeys([*sweep_names(connection), *others]))
+
+
+def check_stored(connection: Connection, name: str) -> None:
+    if name not in (names := stored_names(connection)):
+        hint = suggestion(name, names) if names else "the store is empty"
+        raise InputError(f"'{name}' is neither a file nor a stored sweep; {hint}")
+
+
 def load_sweep(connection: Connection, name: str) -> tuple[Sweep, Options]:
     row = connection.execute(select(sweeps).where(sweeps.c.name == name)).one_or_none()
     if row is None:
-        names = sweep_names(connection)
-        hint = suggestion(name, names) if names else "the store is empty"
-        raise InputError(f"'{name}' is neither a file nor a stored sweep; {hint}")
+        check_stored(connection, name)
+        raise InputError(f"'{name}' has only imported rows, and no grid; give a sweep file.")
     stored = connection.execute(select(sweep_files).where(sweep_files.c.sweep == name))
     files = Files({each.path: each.content for each in stored})
     sweep = parse_sweep(row.content, f"the stored copy of {name}", name, files)
@@ -115,21 +125,34 @@ def load_sweep(connection: Connection, name: str) -> tuple[Sweep, Options]:
 
 
 def read_status(connection: Connection, name: str, running: str | None = None) -> Status:
-    sweep = connection.execute(select(sweeps).where(sweeps.c.name == name)).one()
+    sweep = connection.execute(select(sweeps).where(sweeps.c.name == name)).one_or_none()
+    brought = _statuses(connection, imported, imported.c.sweep == name, imported.c.latest)
+    if sweep is None:
+        counts, label = brought, DEFAULT_LABEL
+        totals = {device: each.total() for device, each in counts.items()}
+    else:
+        label, row = sweep.label, answers.c
+        settled = row.sweep == name, row.label == label, row.standing == "settled", row.in_sweep
+        counts = _statuses(connection, answers, *settled)
+        stored = connection.execute(select(sweep_devices).where(sweep_devices.c.sweep == name))
+        totals = {each.device: each.points for each in sorted(stored)}
+        totals = totals or {device: max(sweep.points, n.total()) for device, n in counts.items()}
+    total = sum(totals.values()) or (sweep.points if sweep else 0)
+    return Status(
+        **vars(Tally.of(total, sum((counts[device] for device in totals), Counter()))),
+        sweep=name,
+        label=label,
+        devices={device: Tally.of(points, counts[device]) for device, points in totals.items()},
+        running=running,
+        imported=sum(each.total() for each in brought.values()),
+    )
+
+
+def _statuses(connection: Connection, table: Table, *where: Any) -> defaultdict[str, Counter[str]]:
+    """By device."""
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for device, status, count in connection.execute(
-        select(answers.c.device, answers.c.status, func.count())
-        .where(answers.c.sweep == name, answers.c.label == sweep.label)
-        .where(answers.c.standing == "settled", answers.c.in_sweep)
-        .group_by(answers.c.device, answers.c.status)
-    ):
+    groups = table.c.device, table.c.status
+    query = select(*groups, func.count()).where(*where).group_by(*groups).order_by(*groups)
+    for device, status, count in connection.execute(query):
         counts[device][status] = count
-    stored = connection.execute(select(sweep_devices).where(sweep_devices.c.sweep == name))
-    totals = {row.device: row.points for row in sorted(stored)} or dict.fromkeys(
-        counts, sweep.points
-    )
-    devices = {device: Tally.of(total, counts[device]) for device, total in totals.items()}
-    whole = Tally.of(
-        sum(totals.values()) or sweep.points, sum((counts[name] for name in totals), Counter())
-    )
-    return Status(**vars(whole), sweep=name, label=sweep.label, devices=devices, running=running)
+    return counts

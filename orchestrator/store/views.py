@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection, delete, insert, select
 
-from orchestrator.spec.columns import KEY_COLUMNS, RESULT_COLUMNS, common_type
+from orchestrator.spec.columns import KEY, common_type, in_order
 from orchestrator.store.schema import model_axes
 from workers.protocol import AxisValue
 
@@ -36,6 +36,14 @@ LEFT JOIN (
 ) AS bandwidth ON bandwidth.device = a.device AND bandwidth.threads = COALESCE(a.threads, 0)
 """
 
+_IMPORTED = {"environment": "NULLIF(a.environment, '')"}
+
+_SHOWN = "{0}.in_sweep AND {0}.standing != 'superseded'"
+_SHOWN_IMPORTED = f"""a.latest AND NOT EXISTS (
+    SELECT 1 FROM answers AS here
+    WHERE {" AND ".join(f"here.{name} = a.{name}" for name in KEY[:-1])} AND {_SHOWN.format("here")}
+)"""
+
 _POSTGRES_TYPES = {bool: "boolean", int: "bigint", float: "double precision", str: "text"}
 
 
@@ -60,22 +68,23 @@ def register_axes(connection: Connection, axes: Iterable[tuple[str, list[AxisVal
 
 
 def create_views(connection: Connection) -> None:
-    columns = [f"{_COMPUTED.get(name, f'a.{name}')} AS {name}" for name in RESULT_COLUMNS]
-    own = [_axis_column(connection, *each) for each in axis_types(connection).items()]
-    columns[len(KEY_COLUMNS) : len(KEY_COLUMNS)] = own
-    query = f"SELECT {', '.join(columns)} {_TABLES}"
-    for view, rows in [
-        ("all_results", ""),
-        ("results", "WHERE a.in_sweep AND a.standing != 'superseded'"),
-    ]:
+    types = axis_types(connection)
+    axes = {name: _axis_column(connection, name, kinds) for name, kinds in types.items()}
+
+    def select_with(special: dict[str, str]) -> str:
+        columns = (f'{special.get(name, f"a.{name}")} AS "{name}"' for name in in_order(axes))
+        return f"SELECT {', '.join(columns)}"
+
+    measured = f"{select_with(axes | _COMPUTED)} {_TABLES}"
+    imported = f"{select_with(axes | _IMPORTED)} FROM imported AS a"
+    shown = f"{measured} WHERE {_SHOWN.format('a')} UNION ALL {imported} WHERE {_SHOWN_IMPORTED}"
+    for view, query in [("all_results", f"{measured} UNION ALL {imported}"), ("results", shown)]:
         connection.exec_driver_sql(f"DROP VIEW IF EXISTS {view}")
-        connection.exec_driver_sql(f"CREATE VIEW {view} AS {query} {rows}")
+        connection.exec_driver_sql(f"CREATE VIEW {view} AS {query}")
 
 
 def _axis_column(connection: Connection, name: str, types: set[str]) -> str:
     """Only identifiers can be axes, so the name needs no escaping."""
     if connection.dialect.name == "sqlite":
-        return f"""json_extract(a.model_axes, '$."{name}"') AS "{name}" """
-    return (
-        f"""CAST(a.model_axes ->> '{name}' AS {_POSTGRES_TYPES[common_type(types)]}) AS "{name}" """
-    )
+        return f"""json_extract(a.model_axes, '$."{name}"')"""
+    return f"CAST(a.model_axes ->> '{name}' AS {_POSTGRES_TYPES[common_type(types)]})"

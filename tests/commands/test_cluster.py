@@ -155,3 +155,28 @@ time.sleep(5)
     user.write("grid: {model: fc, device: gpu}")
     assert "matches 'gpu'" in user.run(*LAUNCH, "--wait", "2s", expect=3).err
     assert user.rows() == []
+
+
+@pytest.mark.long
+def test_a_split_is_verified_between_two_nodes(user, cluster):
+    start_head(user, cluster)
+    for name, core in zip("ab", host.cores()[-2:], strict=True):
+        cluster.add_node([core], NODE=name)
+    user.write(
+        "import os, torch\n"
+        "def net(batch, log):\n"
+        "    print(os.environ['NODE'], file=open(log, 'a'), flush=True)\n"
+        "    layers = torch.nn.Linear(8, 2500), torch.nn.Linear(2500, 4)\n"
+        "    return torch.nn.Sequential(*layers), (torch.ones(batch, 8),)\n",
+        "net.py",
+    )
+    user.write(
+        "offload: {mobile: {device: cpu}, cloud: {device: cpu}, verify: true}\n"
+        f"grid: {{model: net.py:net, log: '{user.folder}/log', split: linear_1, "
+        "network: {name: lab, up_mbps: 1, down_mbps: 1}}"
+    )
+    user.run(*LAUNCH)
+    (row,) = user.rows()
+    assert sorted((user.folder / "log").read_text().split()[-2:]) == ["a", "b"]
+    assert (row["status"], row["pattern"]) == ("ok", "mobile>cloud")
+    assert float(row["verified_latency_ms"]) > 2500 * 32 / 1000

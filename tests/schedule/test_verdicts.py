@@ -150,7 +150,7 @@ def test_a_framework_that_cannot_be_imported_is_tried_once(sim):
     ("total", "requested", "limit"), [(64, None, 48), (4, None, 2.5), (1, None, 0.25), (8, 64, 6.5)]
 )
 def test_the_memory_limit_leaves_the_host_usable(total, requested, limit):
-    assert memory_limit(device(memory=total * GIB), requested and requested * GIB) == limit * GIB
+    assert memory_limit("cpu", total * GIB, requested and requested * GIB) == limit * GIB
 
 
 def test_an_error_that_was_retried_does_not_come_back(sim):

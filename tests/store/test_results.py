@@ -7,7 +7,7 @@ import pytest
 from support import GIB, OFFLOAD, RATE, device, ideal, timing, two_layers
 
 import orchestrator
-from orchestrator.store.aggregate import aggregate, interval
+from orchestrator.rows.aggregate import aggregate, interval
 from orchestrator.store.database import Database
 from orchestrator.store.facts import read_facts
 from orchestrator.store.records import save_records

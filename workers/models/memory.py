@@ -32,11 +32,11 @@ _COPIES = {
 }
 
 
-def is_fitted(workload: Workload) -> bool:
-    """Whether the estimate has been checked with settings like these."""
+def estimate_doubt(workload: Workload, device_type: str) -> float:
+    """The factor by which the estimate may be off: less where it has been checked."""
     eager_torch = workload.framework == "torch" and not workload.compile
-    usual = workload.precision == "fp32" and workload.mode != "forward"
-    return usual and (eager_torch or workload.framework == "jax")
+    usual = device_type == "cpu" and workload.precision == "fp32" and workload.mode != "forward"
+    return 1.5 if usual and (eager_torch or workload.framework == "jax") else 4.0
 
 
 def held_bytes(costs: Costs, workload: Workload) -> int:

@@ -60,7 +60,7 @@ def upgrade() -> None:
     )
     op.create_table(
         "rounds",
-        Column("measurement_id", Text, primary_key=True),
+        Column("key", Text, primary_key=True),
         Column("number", Integer, primary_key=True, autoincrement=False),
         Column("workload", JSON, nullable=False),
         Column("time_s", Double, nullable=False),
@@ -155,6 +155,22 @@ def upgrade() -> None:
         Column("driver_version", Text),
     )
     op.create_table(
+        "imported",
+        *_columns(Text, "sweep label device point_id environment", primary_key=True),
+        Column("latest", Boolean, nullable=False),
+        Column("model_axes", JSON, nullable=False),
+        *_columns(Text, "model framework mode optimizer precision infeed device_type status"),
+        *_columns(Text, "detail peak_source throttled breakdown measurement_id host origin"),
+        *_columns(Text, "framework_version driver_version"),
+        *_columns(BigInteger, "batch threads chips batch_requested params flops samples rounds"),
+        *_columns(BigInteger, "bytes_moved peak_memory_bytes memory_estimate_bytes"),
+        *_columns(Double, "step_ms step_ms_low step_ms_high step_ms_mean first_step_ms"),
+        *_columns(Double, "throughput examples_per_cost flops_per_s flops_utilization"),
+        *_columns(Double, "peak_flops_per_s bandwidth_utilization infeed_share step_energy_mj"),
+        *_columns(Boolean, "compile capped"),
+        Column("measured_at", DateTime(timezone=True)),
+    )
+    op.create_table(
         "sweep_files",
         Column("sweep", Text, primary_key=True),
         Column("path", Text, primary_key=True),
@@ -173,6 +189,10 @@ def upgrade() -> None:
         Column("shares", JSON, nullable=False),
         *_provenance(),
     )
+
+
+def _columns(kind: Any, names: str, **options: Any) -> list[Column[Any]]:
+    return [Column(name, kind, **options) for name in names.split()]
 
 
 def _provenance() -> list[Column[Any]]:

@@ -6,7 +6,8 @@ from statistics import fmean, median, stdev
 
 from workers.protocol import Timing
 
-_MEDIAN_INEFFICIENCY = math.sqrt(math.pi / 2)  # a median scatters this much more than a mean
+FEWEST_ROUNDS = 3  # for an interval
+MEDIAN_INEFFICIENCY = math.sqrt(math.pi / 2)  # a median scatters this much more than a mean
 
 
 def aggregate(rounds: Sequence[Timing]) -> dict[str, float | str | None]:
@@ -33,10 +34,10 @@ def aggregate(rounds: Sequence[Timing]) -> dict[str, float | str | None]:
 
 def interval(times: Sequence[float]) -> tuple[float, float] | tuple[None, None]:
     """95% for the median, by Student's t on the logarithms. Ranks would need six rounds."""
-    if len(times) < 3:
+    if len(times) < FEWEST_ROUNDS:
         return None, None
     from scipy.special import stdtrit  # slow to import, and only a launch needs it
 
-    error = _MEDIAN_INEFFICIENCY * stdev(map(math.log, times)) / math.sqrt(len(times))
+    error = MEDIAN_INEFFICIENCY * stdev(map(math.log, times)) / math.sqrt(len(times))
     factor = math.exp(stdtrit(len(times) - 1, 0.975) * error)
     return median(times) / factor, median(times) * factor

@@ -1,8 +1,8 @@
-import pytest
 from sqlalchemy import create_engine
 from support import Simulation, device, sweep_of
 
 import orchestrator
+from orchestrator.store.answers import answered_points
 from orchestrator.store.database import Database
 from orchestrator.store.facts import read_facts
 from orchestrator.store.location import locate
@@ -24,13 +24,14 @@ class StoredLaunches:
             with database.transaction(write=True) as connection:
                 save_sweep(connection, sweep, sweep.grid.points(), Options(label))
                 self.sim.facts = read_facts(connection, label)
+                options["tried"] = answered_points(connection, sweep.name, label)
 
             def record(instructions):
                 save_records(database, sweep.name, label, instructions)
 
             self.sim.launch(text, on=on, record=record, files=files, **options)
             with database.transaction(write=True) as connection:
-                save_devices(connection, sweep, [on], {on.name: len(self.sim.decisions)})
+                save_devices(connection, sweep, [on], self.sim.source.totals())
         return self.sim
 
     def rows(self, **options):
@@ -48,18 +49,3 @@ class StoredLaunches:
             rows = result.all() if result.returns_rows else None
         engine.dispose()
         return rows
-
-
-@pytest.fixture
-def sqlite_store(tmp_path):
-    return StoredLaunches(tmp_path / "results.db")
-
-
-@pytest.fixture
-def postgres_store(postgres):
-    return StoredLaunches(postgres)
-
-
-@pytest.fixture(params=["sqlite", "postgres"])
-def store(request):
-    return request.getfixturevalue(f"{request.param}_store")

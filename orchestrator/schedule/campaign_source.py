@@ -1,5 +1,6 @@
-"""The source that covers a grid: every point, once on each model of device that it selects."""
+"""The sources that run a campaign on each model of device that a grid's points select."""
 
+from abc import abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import final
@@ -15,11 +16,10 @@ from orchestrator.spec.grid import Points
 from orchestrator.spec.point import selects
 from orchestrator.spec.sweep import Sweep
 from orchestrator.units import format_size
-from workers.protocol import FRAMEWORKS, Device, Result
+from workers.protocol import FRAMEWORKS, Device, Result, Workload
 
 
-@final
-class GridSource(SweepSource):
+class CampaignSource(SweepSource):
     def __init__(
         self,
         points: Points,
@@ -30,6 +30,7 @@ class GridSource(SweepSource):
     ) -> None:
         self.campaigns: dict[str, Campaign] = {}
         self._points = points
+        self._sweep = sweep
         self._settings = sweep.settings
         self._code = sweep.grid.user_code()
         self._memory_limit_bytes = memory_limit_bytes
@@ -44,6 +45,10 @@ class GridSource(SweepSource):
         self._asked: Counter[str] = Counter()  # points, by value of `device`
         for selectors, count in Counter(points.values()).items():
             self._asked.update(dict.fromkeys(sorted(selectors), count))
+
+    @abstractmethod
+    def _first_points(self, device: Device, selected: list[Workload]) -> list[Workload]:
+        """Those of the device's points that its campaign starts with."""
 
     def meet(self, devices: Sequence[Device]) -> list[Record | Notice]:
         by_name: defaultdict[str, list[Device]] = defaultdict(list)
@@ -60,15 +65,16 @@ class GridSource(SweepSource):
         return records
 
     def _open(self, device: Device) -> Iterator[Notice]:
-        points = [
+        selected = [
             point
             for point, selectors in self._points.items()
             if any(selects(selector, device.name, device.type) for selector in selectors)
         ]
         measure = self._settings.measure
-        memory_bytes = memory_limit(device, self._memory_limit_bytes)
+        memory_bytes = memory_limit(device.type, device.memory_bytes, self._memory_limit_bytes)
         times = self._settings.max_step, self._settings.max_compile
         limits = Limits(memory_bytes, *times, measure.rounds, measure.time, measure.breakdown)
+        points = self._first_points(device, selected)
         self.campaigns[device.name] = Campaign(device, points, self._code, limits, self._facts)
         if memory_bytes < (self._memory_limit_bytes or 0):
             most = format_size(memory_bytes)
@@ -101,7 +107,7 @@ class GridSource(SweepSource):
         if self._expected:
             del asked[EVERY_DEVICE]
         return {
-            selector: count
+            selector: self._sweep.limited(count)
             for selector, count in asked.items()
             if not any(selects(selector, device.name, device.type) for device in devices)
         }
@@ -143,6 +149,14 @@ class GridSource(SweepSource):
 
     def give_back(self, task: Task, now: float) -> None:
         self.campaigns[task.claims[0].device].give_back(task, now)
+
+
+@final
+class GridSource(CampaignSource):
+    """Covers the grid."""
+
+    def _first_points(self, device: Device, selected: list[Workload]) -> list[Workload]:
+        return selected
 
 
 def _left_out(campaign: Campaign, devices: Sequence[Device]) -> Iterator[Notice]:

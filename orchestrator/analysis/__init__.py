@@ -1,0 +1,1 @@
+"""What result rows say. Rows in, figures out: no store, no file and no drawing."""

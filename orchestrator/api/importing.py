@@ -1,0 +1,31 @@
+"""`import_rows`, behind the command `import`."""
+
+from pathlib import Path
+
+from orchestrator.api.lookup import PathLike, option
+from orchestrator.rows.imported import read_measurements
+from orchestrator.spec.sweep import check_name
+from orchestrator.store.database import Database
+from orchestrator.store.imports import Imported, add_rows
+from orchestrator.store.location import locate
+
+
+def import_rows(
+    file: PathLike,
+    *,
+    name: str | None = None,
+    label: str | None = None,
+    replace: bool = False,
+    db: PathLike | None = None,
+) -> Imported:
+    """Add the rows of a Parquet or CSV file in the export's columns: all of them, or none.
+
+    They go under `name`, or else under their `sweep` column, or else under the file's stem.
+    """
+    name = name if name is None else option("name", check_name, name)
+    label = label if label is None else option("label", check_name, label)
+    found = read_measurements(Path(file), name, label)
+    with Database(locate(db), writing=True) as store, store.transaction(write=True) as connection:
+        outcome = add_rows(connection, found.rows, replace)
+    outcome.notices += found.of_columns + found.of_figures
+    return outcome

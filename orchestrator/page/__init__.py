@@ -1,0 +1,1 @@
+"""The report: its sections, and the HTML file that shows them."""

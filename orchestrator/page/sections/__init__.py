@@ -1,0 +1,1 @@
+"""Each gives one section of the report, with no views where the data allow none."""

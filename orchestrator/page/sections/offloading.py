@@ -1,0 +1,134 @@
+"""JointDNN's results: what the best split gains, and where it cuts each model."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from operator import itemgetter
+
+from orchestrator.analysis.study import Shape, Study
+from orchestrator.page.charts import Axis, bars, sampling_note, spread, strips
+from orchestrator.page.parts import Section, Table, View
+from orchestrator.page.wording import run_name
+from orchestrator.rows.grouping import distinct, grouped
+from orchestrator.rows.points import model_axes_of
+from orchestrator.spec.columns import Row
+from orchestrator.spec.layer_profile import SIDES
+from orchestrator.spec.offload import SCENARIO_AXES
+from orchestrator.units import counted, format_number
+
+Named = dict[str, Row]
+
+_COLOURS = {"mobile": "#0f766e", "cloud": "#d97706"}
+_MOST_SCENARIOS = 48
+_FINDINGS = 4
+
+_run = itemgetter("sweep", "label", "device")
+_sides = itemgetter("sweep", "label", "device", "cloud_device", "mobile_speed", "cloud_speed")
+
+
+def gains(study: Study) -> Section:
+    groups = grouped(study.scenarios, lambda row: (_sides(row), _objective(row))).values()
+    named = list(map(_named, groups))
+    findings = [sentence for each in named if (sentence := _finding(each))]
+    return Section("offload_gains", list(map(_gains_view, named)), findings[:_FINDINGS])
+
+
+def splits(study: Study) -> Section:
+    """The model that is placed in the most ways comes first."""
+    placed = (row for row in study.scenarios if row["placement"])
+    groups = list(grouped(placed, lambda row: (_shape(row), _sides(row))).values())
+    groups.sort(key=lambda rows: -len(distinct(rows, "placement")))
+    return Section("offload_splits", list(map(_splits_view, groups)))
+
+
+def _gains_view(named: Named) -> View:
+    first, shown = next(iter(named.values())), _sample(named)
+    objective, solved = _objective(first), _solved(shown)
+    groups = {side: {name: _gain(row, side) for name, row in solved.items()} for side in SIDES}
+    axis = Axis(f"gain in {objective} over that side alone", "times", log=True)
+    figure = bars(groups, axis, colours=_COLOURS, base=1) if solved else None
+    best = "best, mJ" if objective == "energy" else "best, ms"
+    headers = "scenario", "split", best, "mobile alone", "cloud alone", "verified, ms"
+    table = Table(headers, [[name, *_cells(row)] for name, row in shown.items()], left=2)
+    note = " ".join([*_provenance(first), sampling_note(len(named), _MOST_SCENARIOS)])
+    return View(f"least {objective}, {run_name(*_run(first))}", figure, table, note)
+
+
+def _splits_view(rows: list[Row]) -> View:
+    placements = {name: json.loads(row["placement"]) for name, row in _sample(_named(rows)).items()}
+    layers = list(dict.fromkeys(layer for each in placements.values() for layer in each))
+    sides = {name: list(map(each.get, layers)) for name, each in placements.items()}
+    name = f"{_shape(rows[0])}, {run_name(*_run(rows[0]))}"
+    note = sampling_note(len(rows), _MOST_SCENARIOS)
+    return View(name, strips(layers, sides, _COLOURS), note=note)
+
+
+def _finding(named: Named) -> str | None:
+    solved = {name: row for name, row in _solved(named).items() if row["pattern"]}
+    if not solved:
+        return None
+    patterns = Counter(row["pattern"] for row in solved.values())
+    mobile, cloud = patterns["mobile"], patterns["cloud"]
+    name, best = max(solved.items(), key=lambda item: _gain(item[1], "mobile"))
+    sentences = [
+        f"Of {counted(len(solved), 'scenario')} for least {_objective(best)}, {mobile:,} stay on "
+        f"the mobile, {cloud:,} go to the cloud and {len(solved) - mobile - cloud:,} are split."
+    ]
+    if (gain := _gain(best, "mobile")) > 1:
+        sentences.append(f"The best gain on the mobile alone is {format_number(gain)}× ({name}).")
+    return " ".join([*sentences, *_provenance(best)])
+
+
+def _provenance(row: Row) -> Iterable[str]:
+    if row["cloud_device"]:
+        yield f"The cloud is {row['cloud_device']}."
+    for side in SIDES:
+        if (speed := row[f"{side}_speed"]) not in (1, None):
+            yield f"The {side}'s times are divided by {speed:g}."
+    if _objective(row) == "energy" and row["energy_source"] == "modelled":
+        yield "Energy is modelled."
+
+
+def _named(rows: Sequence[Row]) -> Named:
+    """By what tells these scenarios apart."""
+    axes = "batch", "mode", "precision", "optimizer", *SCENARIO_AXES
+    varying = [name for name in axes if name != "network" and len(distinct(rows, name)) > 1]
+    several_models = len(set(map(_shape, rows))) > 1
+    named = {}
+    for row in rows:
+        words = [f"{name} {row[name]}" for name in varying if row[name] is not None]
+        model = [str(_shape(row))] if several_models else []
+        named[", ".join([*model, row["network"], *words])] = row
+    return named
+
+
+def _sample(named: Named) -> Named:
+    return dict(spread(list(named.items()), _MOST_SCENARIOS))
+
+
+def _solved(named: Named) -> Named:
+    return {name: row for name, row in named.items() if row["status"] == "ok" and all(_costs(row))}
+
+
+def _shape(row: Row) -> Shape:
+    return Shape(row["model"], model_axes_of(row))
+
+
+def _objective(row: Row) -> str:
+    return row["minimize"] or "latency"
+
+
+def _costs(row: Row) -> list[float]:
+    """Of the split, and of each side alone."""
+    cost = "energy_mj" if _objective(row) == "energy" else "latency_ms"
+    return [row[cost], *(row[f"{side}_only_{cost}"] for side in SIDES)]
+
+
+def _gain(row: Row, side: str) -> float:
+    split, *alone = _costs(row)
+    return alone[SIDES.index(side)] / split
+
+
+def _cells(row: Row) -> list[str]:
+    figures = *_costs(row), row["verified_latency_ms"]
+    return [row["pattern"] or row["status"], *(format_number(x) if x else "" for x in figures)]

@@ -1,0 +1,1 @@
+"""Result rows: made from an answer or read from a file, and written to one."""

@@ -1,0 +1,47 @@
+"""The row that an answer gives."""
+
+import json
+
+from orchestrator.records import Answer, Pending, rounds_key
+from orchestrator.rows.aggregate import aggregate
+from orchestrator.spec.columns import Row
+from orchestrator.spec.point import digest, point_id
+from workers.models import counts_of
+
+
+def key_of(sweep: str, label: str, decision: Answer | Pending) -> Row:
+    return {
+        "sweep": sweep,
+        "label": label,
+        "device": decision.environment.device,
+        "point_id": decision.scenario_id or point_id(decision.point),
+        "environment": decision.environment.id,
+    }
+
+
+def row_of(answer: Answer) -> Row:
+    """Without its key and its rates, and with the model's own axes under `model_axes`."""
+    ran, environment = answer.ran, answer.environment
+    counted = answer.rounds[0].timing.counts if answer.rounds else None
+    row = ran._asdict() | (counted or counts_of(ran))._asdict()
+    row |= {
+        "model_axes": {name.lower(): value for name, value in ran.model_axes}
+        | dict(answer.columns or {}),
+        "device_type": environment.device_type,
+        "status": answer.status,
+        "detail": answer.detail,
+        "batch_requested": answer.point.batch or None,
+        "capped": answer.capped,
+        "breakdown": json.dumps(answer.breakdown) if answer.breakdown else None,
+        "origin": "measured",
+        "framework_version": environment.versions[0],
+        "driver_version": environment.driver_version,
+    }
+    if answer.stamp:
+        row |= {"measured_at": answer.stamp.at, "host": answer.stamp.host}
+    if answer.rounds:
+        first = answer.rounds[0]
+        row |= aggregate([each.timing for each in answer.rounds])
+        # The time tells it from the same point in another store, and survives further rounds.
+        row["measurement_id"] = digest([rounds_key(first, ""), first.stamp.at.timestamp()])
+    return row

@@ -1,0 +1,166 @@
+"""A sheet's cells as the values that their columns hold."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import datetime
+from difflib import get_close_matches
+from functools import cache, partial
+from typing import Any
+
+from orchestrator.errors import InputError
+from orchestrator.records import STATUSES
+from orchestrator.rows import cells
+from orchestrator.rows.cells import Numbers
+from orchestrator.rows.sheet import Sheet
+from orchestrator.spec.axes import DEVICE_TYPES, GENERAL_AXES, one_of
+from orchestrator.spec.columns import COLUMN_TYPES, OFFLOAD_COLUMNS, Row
+from orchestrator.spec.sweep import check_name
+from workers.models import MODELS
+from workers.models.model import Size
+
+REQUIRED = ("model", "batch", "framework", "device", "status")
+
+_TYPES = COLUMN_TYPES | OFFLOAD_COLUMNS
+_SIZES = {
+    name for model in MODELS.values() for name, axis in model.axes.items() if isinstance(axis, Size)
+}
+_SYNONYMS = {
+    **{"pytorch": "torch", "tf": "tensorflow", "inference": "forward", "training": "train"},
+    **{"float32": "fp32", "float16": "fp16", "bfloat16": "bf16", "oom": "does_not_fit"},
+}
+
+Reader = Callable[[Any], Any]
+
+
+class TypedSheet:
+    def __init__(self, sheet: Sheet) -> None:
+        _check_header(sheet)
+        self._sheet = sheet
+        self.numbers = self._numbers()
+        self._readers = [cache(self._reader(name)) if name else None for name in sheet.header]
+
+    def row(self, given: Any) -> Row:
+        """Without its empty cells. Raises ValueError with a message for the user."""
+        row = {}
+        for name, read, cell in zip(self._sheet.header, self._readers, given, strict=False):
+            if read and cell is not None and cell != "":
+                try:
+                    value = read(str(cell) if isinstance(cell, list | dict) else cell)
+                except ValueError as error:
+                    raise ValueError(f"{name}: {error}") from None
+                if value is not None:
+                    row[name] = value
+        return row
+
+    def _cells(self, *names: str) -> Iterator[str]:
+        for index, name in enumerate(self._sheet.header):
+            if name in names:
+                column = (row[index] for _, row in self._sheet.rows if index < len(row))
+                yield from {cell for cell in column if isinstance(cell, str)}
+
+    def _numbers(self) -> Numbers:
+        fractions = list(self._cells(*(name for name, kind in _TYPES.items() if kind is float)))
+        wholes = self._cells(*_SIZES, *(name for name, kind in _TYPES.items() if kind is int))
+        in_doubt = self._sheet.delimiter == ";" or any("," in cell for cell in fractions)
+        return Numbers.of([*fractions, *wholes], None if in_doubt else ".")
+
+    def _reader(self, name: str) -> Reader:
+        if name in _WORDS:
+            return partial(_word, _WORDS[name])
+        if name in _TEXTS:
+            return lambda cell: _TEXTS[name](cells.text(cell))
+        if name not in _TYPES:
+            return self._axis_reader(name)
+        readers: dict[type, Reader] = {
+            str: cells.text,
+            bool: cells.truth,
+            datetime: cells.moment,
+            int: partial(_not_negative, self.numbers.whole),
+            float: partial(_not_negative, self.numbers.real),
+        }
+        return readers[_TYPES[name]]
+
+    def _axis_reader(self, name: str) -> Reader:
+        """CSV has no types, so a column takes the narrowest that all of its cells have."""
+        if not self._sheet.delimiter:
+            return _plain
+        column = list(self._cells(name))
+        if all(cell.lower() in ("true", "false") for cell in column):
+            return cells.truth
+        if name in _SIZES:
+            with suppress(ValueError):
+                list(map(self.numbers.whole, column))
+                return self.numbers.whole
+        # Only as a program writes them: `64,128` and `1.10` may be text.
+        written = {cell: cell.replace(self.numbers.mark or ".", ".") for cell in column}
+        for kind in (int, float):
+            with suppress(ValueError):
+                values = {cell: kind(each) for cell, each in written.items()}
+                forms = ((written[cell].lower(), value) for cell, value in values.items())
+                if all(text in (str(x), f"{x:.15g}") and abs(x) <= 2**53 for text, x in forms):
+                    return values.get
+        return _plain
+
+
+def _plain(cell: object) -> object:
+    if isinstance(cell, int | float):
+        return cell if Numbers(".").real(cell) is not None else None
+    return cells.text(cell)
+
+
+def _not_negative(read: Callable[[object], float | None], cell: object) -> float | None:
+    number = read(cell)
+    if number is not None and number < 0:
+        raise ValueError(f"must be zero or more, not {cell}")
+    return number
+
+
+def _word(read: Reader, cell: object) -> Any:
+    word = cells.text(cell).lower()
+    return read(_SYNONYMS.get(word, word))
+
+
+def _model(name: str) -> str:
+    with suppress(ValueError):
+        return one_of(MODELS)(name)
+    return check_name(name)
+
+
+def _json_mapping(values: Callable[[object], bool], example: str, cell: str) -> str:
+    with suppress(ValueError, RecursionError):
+        mapping = json.loads(cell)
+        if isinstance(mapping, dict) and all(map(values, mapping.values())):
+            return cell
+    raise ValueError(f"must be JSON such as {example}")
+
+
+_WORDS: dict[str, Reader] = {
+    **{name: GENERAL_AXES[name] for name in ("mode", "infeed")},
+    # Other people measure more of these than we do.
+    **dict.fromkeys(["framework", "optimizer", "precision"], check_name),
+    "status": one_of(STATUSES),
+    "device_type": one_of(DEVICE_TYPES),
+}
+_TEXTS: dict[str, Reader] = {
+    **dict.fromkeys(["sweep", "label", "device"], lambda name: check_name(" ".join(name.split()))),
+    "model": _model,
+    "breakdown": partial(
+        _json_mapping, lambda x: isinstance(x, int | float) and 0 <= x <= 1, '{"matmul": 0.8}'
+    ),
+    "placement": partial(_json_mapping, ("mobile", "cloud").__contains__, '{"conv0": "mobile"}'),
+}
+
+
+def _check_header(sheet: Sheet) -> None:
+    names = list(filter(None, sheet.header))
+    # A misspelt column would leave its axis at the default, and so give wrong rows.
+    absent = [name for name in (*GENERAL_AXES, "status", "step_ms", "label") if name not in names]
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(f"{sheet.path}: two columns are called {name}")
+        meant = name not in _TYPES and get_close_matches(name, absent, n=1, cutoff=0.85)
+        if meant:
+            raise InputError(f"{sheet.path}: unknown column '{name}'; did you mean '{meant[0]}'?")
+    if missing := [name for name in REQUIRED if name not in names]:
+        raise InputError(f"{sheet.path}: needs a column for {', '.join(missing)}")

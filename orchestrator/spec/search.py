@@ -1,0 +1,189 @@
+"""The `search` of a sweep file: what to optimize, within which conditions, in how many points."""
+
+import operator
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from orchestrator.errors import suggestion
+from orchestrator.spec.axes import boolean, whole_number
+from orchestrator.spec.columns import COLUMN_TYPES, Row, common_type
+from orchestrator.spec.document import Data, Place, normal_key, one_or_many
+from orchestrator.spec.grid import Grid
+from orchestrator.spec.numbers import Fields
+from orchestrator.units import parse_size
+from workers.models import costs_of
+from workers.protocol import AxisValue, Workload
+
+MAX_TRIALS = 2_000
+
+_RELATIONS: dict[str, Callable[[Any, Any], bool]] = {
+    "<=": operator.le,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    ">": operator.gt,
+}
+_SPELLINGS = {"=": "==", "≤": "<=", "≥": ">=", "≠": "!="}
+_CONDITION = re.compile(r"(\w+)\s*([<>=!]=|[<>=≤≥≠])\s*([^<>=]+)")
+_NOT_SEARCHED = ("sweep", "label", "point_id", "measurement_id", "measured_at", "breakdown")
+
+
+@dataclass(frozen=True)
+class Condition:
+    column: str
+    relation: str
+    value: AxisValue
+
+    def __str__(self) -> str:
+        value = f"{self.value:g}" if isinstance(self.value, float) else self.value
+        return f"{self.column} {self.relation} {value}"
+
+    def holds(self, row: Row) -> bool:
+        """What is unknown meets no condition."""
+        actual = row.get(self.column)
+        if actual is None:
+            return False
+        actual = str(actual).lower() if isinstance(self.value, str) else float(actual)
+        return _RELATIONS[self.relation](actual, self.value)
+
+    def violation(self, row: Row) -> float:
+        """Zero where it holds, and up to 1 the further the row is from that."""
+        actual = row.get(self.column)
+        if self.holds(row):
+            return 0
+        if actual is None or not isinstance(self.value, float):
+            return 1
+        return max(1e-9, abs(actual - self.value) / (abs(actual) + abs(self.value) or 1))
+
+
+@dataclass(frozen=True)
+class Search:
+    objective: str
+    maximize: bool
+    trials: int  # distinct points for each device
+    where: tuple[Condition, ...] = ()
+    seed: int = 0
+
+    def __str__(self) -> str:
+        conditions = " and ".join(map(str, self.where))
+        goal = f"{'highest' if self.maximize else 'lowest'} {self.objective}"
+        return f"{goal} where {conditions}" if conditions else goal
+
+    def admits(self, row: Row) -> bool:
+        known = row["status"] == "ok" and row.get(self.objective) is not None
+        return known and all(condition.holds(row) for condition in self.where)
+
+    def may_admit(self, point: Workload) -> bool:
+        """A point that breaks a condition on its axes or its size is not worth a trial."""
+        if not self.where:
+            return True
+        known = {name.lower(): value for name, value in point.axes().items()}
+        for name in ("batch", "threads"):
+            if not known[name]:  # `max` or `all`
+                del known[name]
+        if any(each.column == "params" for each in self.where) and (costs := costs_of(point)):
+            known["params"] = costs.params
+        return all(each.holds(known) for each in self.where if each.column in known)
+
+    def best(self, rows: Iterable[Row]) -> Row | None:
+        """Of requests that share a measurement, the one that was not capped."""
+        sign = -1 if self.maximize else 1
+        admitted = filter(self.admits, rows)
+        return min(
+            admitted,
+            key=lambda row: (sign * float(row[self.objective]), row["capped"]),
+            default=None,
+        )
+
+
+def read_search(data: Data, place: Place, grid: Grid, priced: bool) -> Search:
+    fields = Fields(data, place, ("maximize", "minimize", "trials", "where", "seed"))
+    goals = [key for key in ("maximize", "minimize") if key in fields.data]
+    if len(goals) != 1:
+        raise place.error("needs either `maximize` or `minimize`, such as `maximize: throughput`")
+    if "trials" not in fields.data:
+        raise place.error("needs `trials`, the number of points to try on each device")
+    types = _column_types(grid)
+
+    def read(reader: Callable[[str], Any], text: Data, where: Place) -> Any:
+        try:
+            if not isinstance(text, str):
+                raise ValueError("must be one value" if text else "needs a value")
+            return reader(text)
+        except ValueError as error:
+            raise where.error(str(error)) from None
+
+    def field(key: str, reader: Callable[[str], Any], default: str | None = None) -> Any:
+        return read(reader, fields.data.get(key, default), place.at(key))
+
+    conditions = (
+        one_or_many(fields.data["where"], place.at("where")) if fields.data.get("where") else []
+    )
+    search = Search(
+        field(goals[0], lambda text: _objective(text, types)),
+        goals == ["maximize"],
+        field("trials", lambda text: whole_number(text, maximum=MAX_TRIALS)),
+        tuple(
+            condition
+            for each in conditions
+            for condition in read(lambda text: _conditions(text, types), *each)
+        ),
+        field("seed", lambda text: whole_number(text, minimum=0), "0"),
+    )
+    used = search.objective, *(each.column for each in search.where)
+    if "examples_per_cost" in used and not priced:
+        raise place.error("examples_per_cost needs `prices`")
+    if not any(map(search.may_admit, grid.points())):
+        raise place.at("where").error("no point of the grid can meet these conditions")
+    return search
+
+
+def _column_types(grid: Grid) -> dict[str, type]:
+    own: dict[str, set[str]] = {}
+    for name, values in grid.model_axis_values():
+        kinds = {type(value).__name__ for value in values if value is not None}
+        own.setdefault(name.lower(), set()).update(kinds)
+    general = {name: kind for name, kind in COLUMN_TYPES.items() if name not in _NOT_SEARCHED}
+    return general | {name: common_type(kinds) for name, kinds in own.items()}
+
+
+def _column(text: str, types: Mapping[str, type]) -> str:
+    if (name := normal_key(text)) not in types:
+        raise ValueError(f"unknown column '{text}'; {suggestion(name, types)}")
+    return name
+
+
+def _objective(text: str, types: Mapping[str, type]) -> str:
+    name = _column(text, types)
+    if types[name] not in (int, float):
+        raise ValueError(f"{name} is not a column of numbers")
+    return name
+
+
+def _conditions(text: str, types: Mapping[str, type]) -> list[Condition]:
+    conditions = []
+    for part in re.split(r"\s+and\s+", text, flags=re.IGNORECASE):
+        match = _CONDITION.fullmatch(part)
+        if not match or re.search(r"\sor\s", part, re.IGNORECASE):
+            raise ValueError(f"'{part}' is not a condition such as step_ms <= 50")
+        column, relation = _column(match[1], types), _SPELLINGS.get(match[2], match[2])
+        value: AxisValue = match[3].strip("\"' ").lower()
+        if types[column] in (int, float):
+            value = _number(column, str(value))
+        elif relation not in ("==", "!="):
+            raise ValueError(f"{column} is not a column of numbers; use == or !=")
+        elif types[column] is bool:
+            value = boolean(str(value))
+        conditions.append(Condition(column, relation, value))
+    return conditions
+
+
+def _number(column: str, text: str) -> float:
+    if match := re.fullmatch(r"([+-]?(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:e[+-]?\d\d?)?) ?(%?)", text):
+        return float(match[1]) / (100 if match[2] else 1)
+    if "bytes" in column:
+        return float(parse_size(text))
+    raise ValueError(f"'{text}' is not a number; write it with a decimal point and no unit")

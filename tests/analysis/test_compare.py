@@ -1,0 +1,171 @@
+import math
+import random
+
+import pytest
+from support import device, ideal, step_seconds, timing
+
+import orchestrator
+from orchestrator import InputError
+from orchestrator.analysis.comparison import compare_sides
+from orchestrator.analysis.matching import Side
+from orchestrator.analysis.selection import Selection
+from orchestrator.cli import app
+from orchestrator.rows.aggregate import aggregate
+from workers.protocol import Failure, PeakJob
+
+GRID = "grid: {model: fc, nodes: [32, 64, 128], framework: [torch, jax]}\nmeasure: {rounds: 5}"
+
+
+def side(draw, noises, slowed=1.0, rounds=5):
+    rows = [
+        {"sweep": "s", "label": "l", "device": "d", "environment": "", "point_id": str(number)}
+        | {"model": "m", "batch": 1, "framework": "torch", "status": "ok", "capped": False}
+        | aggregate(
+            [
+                timing((slowed if number == 0 else 1) * math.exp(draw.gauss(0, noise)))
+                for _ in range(rounds)
+            ]
+        )
+        for number, noise in enumerate(noises)
+    ]
+    return Side(Selection.parse("s"), rows)
+
+
+@pytest.mark.parametrize(
+    ("noises", "least_caught"),
+    [([0.03] * 20, 0.95), ([0.03] + [0.01, 0.04, 0.15, 0.3] * 5, 0), ([0.3] + [0.01] * 19, 0)],
+)
+def test_false_alarms_are_rare_and_a_slowdown_is_caught(noises, least_caught):
+    draw, runs = random.Random(0), 400
+    alarms = caught = 0
+    for _ in range(runs):
+        baseline = side(draw, noises)
+        alarms += compare_sides(baseline, side(draw, noises), 0.1).failed
+        caught += (
+            compare_sides(baseline, side(draw, noises, 1.3), 0.1).changes[0].verdict == "slower"
+        )
+    print(f"false alarms {alarms / runs:.1%}, caught {caught / runs:.1%}")
+    assert alarms / runs <= 0.05
+    assert caught / runs >= least_caught
+
+
+def test_the_interval_is_welchs_on_the_logarithms():
+    draw = random.Random(0)
+    a, b = side(draw, [0]), side(draw, [0])
+    a.rows[0] |= aggregate([timing(math.exp(x)) for x in (-0.01, 0, 0.01)])
+    b.rows[0] |= aggregate([timing(1.2 * math.exp(x)) for x in (-0.01, 0, 0.01)])
+    (change,) = compare_sides(a, b, 0.1).changes
+    half = 2.776445 * math.sqrt(math.pi / 2) * 0.01 * math.sqrt(2 / 3)  # t with 4 degrees
+    assert (change.low, change.high) == pytest.approx((1.2 / math.exp(half), 1.2 * math.exp(half)))
+    verdicts = [compare_sides(a, b, limit).changes[0].verdict for limit in (0.19, 0.21, 0.24)]
+    assert verdicts == ["slower", "cannot_tell", "same"]
+    assert compare_sides(b, a, 0.1).changes[0].verdict == "faster"
+
+
+def noisy(seed, factor=lambda workload: 1):
+    draw = random.Random(seed)
+
+    def respond(job):
+        if isinstance(job, PeakJob):
+            return ideal(job)
+        slowdown = factor(job.workload)
+        if isinstance(slowdown, Failure):
+            return slowdown
+        return timing(slowdown * step_seconds(job.workload) * draw.uniform(0.99, 1.01))
+
+    return respond
+
+
+@pytest.fixture
+def gate(sqlite_store, capsys):
+    def run(a, b):
+        words = ["compare", str(a), str(b), "--fail-slower", "10%", "--db", str(sqlite_store.db)]
+        return app(words, standalone_mode=False), capsys.readouterr().out
+
+    return run
+
+
+def test_an_upgrade_is_gated_against_the_earlier_environment(sqlite_store, gate):
+    def upgraded(workload):
+        nodes = dict(workload.model_axes)["nodes"]
+        return {32: 1.3, 64: Failure("error", "no such kernel"), 128: 1}[nodes]
+
+    sqlite_store.launch(GRID, respond=noisy(0))
+    sqlite_store.launch(GRID, respond=noisy(1, upgraded), on=device(torch="2.13"))
+    status, out = gate("test@framework_version=2.0", "test@framework_version=2.13")
+    assert status == 1
+    assert "3 points matched: 1 slower, 1 same, 1 broken." in out
+    assert "framework: torch 2.0 → torch 2.13" in out and "error: no such kernel" in out
+
+
+def test_a_pass_says_what_it_could_not_see(sqlite_store, gate):
+    sqlite_store.launch(GRID, respond=noisy(0))
+    sqlite_store.launch(GRID, label="new", respond=noisy(1), on=device(jax=None))
+    status, out = gate("test", "test@label=new")
+    assert status == 0
+    assert "The smallest slowdown that could have been seen is 10%" in out
+    assert "Passed, but with 3 points missing from B." in out
+
+
+def test_no_gate_without_rounds_or_on_one_measurement(sqlite_store, gate, tmp_path):
+    for label in "ab":
+        sqlite_store.launch("grid: {model: fc}", label=label, respond=noisy(label))
+    found = orchestrator.compare("test@label=a", "test@label=b", db=sqlite_store.db)
+    assert found.counts["cannot_tell"] == 1 and found.ratio == pytest.approx(1, abs=0.03)
+    with pytest.raises(InputError, match="fewer than three rounds"):
+        gate("test@label=a", "test@label=b")
+    with pytest.raises(InputError, match="write, say, test@label=a"):
+        gate("test", "test")
+
+    sqlite_store.launch(GRID.replace("5", "3"), name="more", respond=noisy(0))
+    orchestrator.export("more", output=tmp_path / "three.csv", db=sqlite_store.db)
+    sqlite_store.launch(GRID, name="more", respond=noisy(1))
+    with pytest.raises(InputError, match="6 points would be compared with the same measurement"):
+        gate(tmp_path / "three.csv", "more")
+
+
+def test_two_stores_of_like_machines_are_two_measurements(sqlite_store, tmp_path):
+    for name in "ab":
+        sqlite_store.db.unlink(missing_ok=True)
+        sqlite_store.launch(GRID, respond=noisy(name))
+        orchestrator.export(output=tmp_path / f"{name}.parquet", db=sqlite_store.db)
+    found = orchestrator.compare(tmp_path / "a.parquet", tmp_path / "b.parquet")
+    assert (found.unfit, found.failed, found.counts["same"]) == (None, False, 6)
+
+
+def test_sides_may_differ_in_what_chose_them(sqlite_store):
+    halved = noisy(0, lambda workload: 0.5 if workload.framework == "jax" else 1)
+    sqlite_store.launch(GRID, respond=halved)
+    sqlite_store.launch(GRID, respond=noisy(1, lambda _: 2), on=device("NVIDIA A100", "gpu"))
+
+    def counts(a, b):
+        found = orchestrator.compare(f"test@{a}", f"test@{b}", db=sqlite_store.db)
+        return {verdict: count for verdict, count in found.counts.items() if count}
+
+    assert counts("device=cpu", "device=A100") == {"slower": 6}
+    assert counts("framework=torch", "framework=jax") == {"faster": 3, "same": 3}
+    assert counts("device=gpu,nodes=32", "device=gpu@nodes=128") == {"slower": 2}
+    with pytest.raises(InputError, match="no row has device A10; there is"):
+        counts("device=cpu", "device=A10")
+
+
+def test_a_newly_capped_point_is_broken_and_capped_requests_count_once(sqlite_store):
+    text = "grid: {model: fc, layers: 64, nodes: 256, batch: [16384, 32768]}\nmeasure: {rounds: 3}"
+    for label, gib in [("a", 1), ("b", 1), ("c", 0.5)]:
+        sqlite_store.launch(text, label=label, memory_limit_bytes=int(gib * 2**30))
+    same, capped = (
+        orchestrator.compare("test@label=a", f"test@label={x}", db=sqlite_store.db) for x in "bc"
+    )
+    assert [each.verdict for each in same.changes + capped.changes] == ["same", "broken"]
+    narrowed = (f"test@label={label}@batch=32768" for label in "ac")
+    assert orchestrator.compare(*narrowed, db=sqlite_store.db).failed
+
+
+def test_rows_that_an_upgrade_has_outdated_are_no_candidate(sqlite_store, gate, tmp_path):
+    sqlite_store.launch(GRID, label="old", respond=noisy(0))
+    sqlite_store.launch(GRID, label="new", respond=noisy(1))
+    sqlite_store.launch(GRID, label="new", respond=noisy(2), on=device(torch="2.1"), time_limit=6.5)
+    orchestrator.export(output=tmp_path / "all.csv", db=sqlite_store.db)
+    for source in ("test", tmp_path / "all.csv"):
+        with pytest.raises(InputError, match="outdated row"):
+            gate(f"{source}@label=old", f"{source}@label=new")

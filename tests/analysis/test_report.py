@@ -1,0 +1,104 @@
+import pytest
+from support import GIB, device, ideal, paper_file, step_seconds, timing
+
+import orchestrator
+from workers.protocol import PeakJob
+
+
+def taking(seconds):
+    return lambda job: ideal(job) if isinstance(job, PeakJob) else timing(seconds(job.workload))
+
+
+def section(report, key):
+    return next(each for each in report.sections if each.key == key)
+
+
+def test_the_papers_rows_give_the_papers_findings(tmp_path):
+    db = tmp_path / "db"
+    for name in ("paradnn_fc_tpu_v2.csv", "paradnn_fc_v100.csv"):
+        orchestrator.import_rows(paper_file(name), db=db)
+    report = orchestrator.report(db=db)
+    fit = report.figures()["regression"][0]
+    assert (fit["device"], fit["model"], fit["target"]) == ("TPU v2-8", "fc", "flops_utilization")
+    paper = {
+        "batch": 0.4725,
+        "nodes": 0.4655,
+        "layers": 0.1228,
+        "output": -0.0125,
+        "input": -0.0414,
+    }
+    assert fit["weights"] == pytest.approx(paper, abs=0.02)
+
+    cells = section(report, "heat_maps").views[0].figure["data"][0]["z"]
+    diagonal = [cells[index][index] for index in range(9)]
+    assert diagonal == sorted(diagonal) and diagonal[-1] > 1000 * diagonal[0]
+    (speedup,) = report.figures()["platforms"]
+    assert {speedup[side]["device"] for side in ("base", "other")} == {"TPU v2-8", "V100"}
+    assert speedup["workloads"] == 23
+
+
+def test_setups_are_compared_and_capped_requests_count_once(sqlite_store):
+    text = "grid: {model: fc, nodes: 256, batch: [64, 16384, 32768], precision: [fp32, bf16]}"
+
+    def respond(job):
+        if isinstance(job, PeakJob) or job.workload.batch > 8192:
+            return ideal(job, lambda _: 99 * GIB)
+        return timing(step_seconds(job.workload) / (4 if job.workload.precision == "bf16" else 1))
+
+    for name in ("one", "another"):
+        sqlite_store.launch(text, name=name, respond=respond)
+    report = orchestrator.report(db=sqlite_store.db)
+    assert report.basis[0] == "This rests on 4 measurements."
+    assert (
+        "bf16 is 4× as fast as fp32, as the median of 2 workloads from 4× to 4×." in report.findings
+    )
+
+
+def test_a_side_that_has_come_further_is_not_flattered(sqlite_store):
+    grid = "grid: {{model: fc, batch: {}}}\nprices: {{cpu: 1, gpu: 8}}"
+    sqlite_store.launch(grid.format([8, 1024]), name="a", respond=taking(lambda _: 0.02))
+    gpu = device("Some GPU", "gpu")
+    sqlite_store.launch(grid.format([8]), name="b", respond=taking(lambda _: 0.01), on=gpu)
+    assert orchestrator.report(db=sqlite_store.db).findings[:2] == [
+        "Some GPU is 2× as fast as Test CPU, 2 threads, on one workload. For 1 of them a side's "
+        "largest batch is not known, so both are at the largest that they share.",
+        "At hourly prices of 1 and 8, for the same money Test CPU, 2 threads does 4× the work of "
+        "Some GPU, on one workload.",
+    ]
+
+
+def test_amdahls_fraction_and_the_backward_pass(sqlite_store):
+    def seconds(workload):
+        return (0.25 + 0.75 / workload.threads) * (1 if workload.mode == "forward" else 3)
+
+    text = "grid: {model: lenet, threads: [2, 4], mode: [forward, forward_backward]}"
+    sqlite_store.launch(text, respond=taking(seconds), on=device(cores=(0, 1, 2, 3)))
+    report = orchestrator.report(db=sqlite_store.db)
+    assert [each["serial_fraction"] for each in report.figures()["scaling"]] == pytest.approx(
+        [0.25] * 2
+    )
+    assert section(report, "passes").views[0].table.rows[0][3:] == [
+        "625",
+        "1,250",
+        "1,875",
+        "1 MiB",
+    ]
+
+
+def test_an_earlier_version_is_compared_and_used_for_nothing_else(sqlite_store):
+    sqlite_store.launch("grid: {model: fc}", respond=taking(lambda _: 0.03))
+    sqlite_store.launch("grid: {model: fc}", respond=taking(lambda _: 0.02), on=device(torch="2.1"))
+    report = orchestrator.report("test", db=sqlite_store.db)
+    assert report.basis[0] == "This rests on 1 measurement."
+    assert "torch 2.1 is 1.5× as fast as torch 2.0, on one workload." in report.findings
+
+
+def test_an_unfinished_sweep_shows_its_gaps(sqlite_store):
+    text = "grid: {model: fc, nodes: {from: 32, to: 8192, times: 2}, batch: [64, 256, 1024]}"
+    ran = len(sqlite_store.launch(text, time_limit=8).answers)
+    report = orchestrator.report(db=sqlite_store.db)
+    assert 0 < ran < 27 and f"test has settled {ran} of 27 points" in report.basis[1]
+    cells = [
+        cell for row in section(report, "heat_maps").views[0].figure["data"][0]["z"] for cell in row
+    ]
+    assert (len(cells), cells.count(None)) == (27, 27 - ran)

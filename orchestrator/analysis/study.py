@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from orchestrator.rows.grouping import age, grouped
 from orchestrator.rows.points import model_axes_of
-from orchestrator.spec.columns import Row
+from orchestrator.spec.columns import DEFAULT_LABEL, Row
 from orchestrator.units import counted
 from workers.protocol import FRAMEWORKS, ModelAxes
 
@@ -39,20 +39,21 @@ class Setup(NamedTuple):
             found.discard("compile")
         return found - {"optimizer"} if "mode" in found else found
 
-    def name(self, fields: Collection[str]) -> str:
+    def name(self, fields: Collection[str], in_full: bool = False) -> str:
+        """What is usual goes without saying, unless it is `in_full`."""
+        eager = "eager" if in_full and self.framework == "torch" else ""
         words = self._asdict() | {
-            "compile": "" if self._always_compiles else "compiled" if self.compile else "eager",
-            "infeed": f"{self.infeed} data",
+            "compile": "" if self._always_compiles else "compiled" if self.compile else eager,
+            "infeed": (in_full or self.infeed != "resident") and f"{self.infeed} data",
             "threads": self.threads and counted(self.threads, "thread"),
-            "chips": counted(self.chips, "chip"),
-            "label": f"label {self.label}",
+            "chips": (in_full or self.chips > 1) and counted(self.chips, "chip"),
+            "label": (in_full or self.label != DEFAULT_LABEL) and f"label {self.label}",
         }
         if "version" in fields:
             words["framework"] = f"{self.framework} {self.version}".strip()
             fields = {*fields, "framework"} - {"version"}
-        return ", ".join(
-            str(words[name]) for name in self._fields if name in fields and words[name]
-        )
+        shown = (str(words[name]) for name in self._fields if name in fields and words[name])
+        return ", ".join(shown) or ("uncompiled" if in_full else "")
 
     @property
     def _always_compiles(self) -> bool:

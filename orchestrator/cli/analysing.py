@@ -29,9 +29,9 @@ def report(
     if as_json:
         print_json(found.figures())
     else:
-        console().print(" ".join(found.basis), style="bold", soft_wrap=False)
+        console().print(" ".join(found.basis), style="bold")
         for finding in found.findings:
-            console().print(f"- {finding}", soft_wrap=False)
+            console().print(f"- {finding}")
     if output:
         console(stderr=True).print(f"Wrote {output}.")
 

@@ -21,7 +21,7 @@ class Axis(NamedTuple):
     def layout(self) -> dict[str, Any]:
         ticks = {"ticksuffix": "×"} if self.kind == "times" else _TICKS[self.kind]
         scale = (
-            {"type": "log", "minorloglabels": "complete"} if self.log else {"rangemode": "tozero"}
+            {"type": "log", "dtick": "D2", "minorloglabels": "complete"} if self.log else {"rangemode": "tozero"}
         )
         return {"title": {"text": literal(self.title)}, "automargin": True, **ticks, **scale}
 
@@ -116,12 +116,12 @@ def bars(
         }
         for group, values in groups.items()
     ]
-    thickness = 30 if stacked else 12 + 18 * len(groups)
+    thickness = 32 if stacked else 18 + 10 * len(groups)
     layout = {
         "barmode": "stack" if stacked else "group",
         "xaxis": value.layout(),
         "yaxis": _categories(names, autorange="reversed"),
-        "height": 150 + thickness * len(names),
+        "height": 170 + thickness * len(names),
         "showlegend": len(groups) > 1 or stacked,
     }
     return {"data": traces, "layout": layout}
@@ -142,7 +142,7 @@ def boxes(groups: Mapping[str, Sequence[float]], value: Axis) -> Figure:
         "yaxis": _categories(groups, autorange="reversed"),
         "showlegend": False,
     }
-    return {"data": traces, "layout": layout | {"height": 120 + 44 * len(groups)}}
+    return {"data": traces, "layout": layout | {"height": 140 + 44 * len(groups)}}
 
 
 def heat(
@@ -193,7 +193,7 @@ def heat(
     }
     return {
         "data": [trace],
-        "layout": axes | {"annotations": blanks, "height": max(320, 130 + 38 * len(ys))},
+        "layout": axes | {"annotations": blanks, "height": max(320, 150 + 38 * len(ys))},
     }
 
 
@@ -234,7 +234,7 @@ def strips(
             "zeroline": False,
         },
         "yaxis": _categories(rows, autorange="reversed"),
-        "height": 190 + 32 * len(rows),
+        "height": 210 + 32 * len(rows),
         "showlegend": True,
     }
     return {"data": traces, "layout": layout}

@@ -30,7 +30,7 @@ class Rivals(NamedTuple):
         unequal = {name for name in Setup._fields if getattr(base, name) != getattr(other, name)}
         apart = unequal - {"version"} if "framework" in unequal else unequal
         shared = base.name(study.varying - unequal - {"version"})
-        return cls(other.name(apart), base.name(apart), shared and f" ({shared})")
+        return cls(other.name(apart, True), base.name(apart, True), shared and f" ({shared})")
 
 
 def series_name(study: Study, series: Series) -> str:

@@ -38,7 +38,7 @@ class Condition:
     value: AxisValue
 
     def __str__(self) -> str:
-        value = f"{self.value:g}" if isinstance(self.value, float) else self.value
+        value = f"{self.value:,.15g}" if isinstance(self.value, float) else self.value
         return f"{self.column} {self.relation} {value}"
 
     def holds(self, row: Row) -> bool:

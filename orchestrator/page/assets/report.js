@@ -3,13 +3,18 @@ const data = JSON.parse(document.getElementById("data").textContent);
 
 const LAYOUT = {
   height: 460,
-  margin: { t: 30, r: 20, b: 50, l: 60 },
+  margin: { t: 48, r: 20, b: 50, l: 60 },
   font: { family: "system-ui, sans-serif", size: 13, color: "#1f2933" },
   colorway: ["#2563eb", "#d97706", "#0f766e", "#be185d", "#7c3aed", "#65a30d", "#0891b2", "#78716c"],
   legend: { traceorder: "normal" },
   hoverlabel: { namelength: -1 },
 };
-const CONFIG = { responsive: true, displaylogo: false, showSendToCloud: false };
+const CONFIG = {
+  responsive: true,
+  displaylogo: false,
+  showSendToCloud: false,
+  modeBarButtonsToRemove: ["select2d", "lasso2d", "zoomIn2d", "zoomOut2d", "autoScale2d"],
+};
 const PAGE = 100;
 
 function makeTable(headers, rows, isText) {

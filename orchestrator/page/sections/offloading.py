@@ -69,10 +69,11 @@ def _finding(named: Named) -> str | None:
         return None
     patterns = Counter(row["pattern"] for row in solved.values())
     mobile, cloud = patterns["mobile"], patterns["cloud"]
+    split = len(solved) - mobile - cloud
     name, best = max(solved.items(), key=lambda item: _gain(item[1], "mobile"))
     sentences = [
-        f"Of {counted(len(solved), 'scenario')} for least {_objective(best)}, {mobile:,} stay on "
-        f"the mobile, {cloud:,} go to the cloud and {len(solved) - mobile - cloud:,} are split."
+        f"In {counted(len(solved), 'scenario')} for least {_objective(best)}, the mobile alone is "
+        f"best in {mobile:,}, the cloud alone in {cloud:,} and a split in {split:,}."
     ]
     if (gain := _gain(best, "mobile")) > 1:
         sentences.append(f"The best gain on the mobile alone is {format_number(gain)}× ({name}).")

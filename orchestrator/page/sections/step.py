@@ -10,7 +10,6 @@ from orchestrator.page.parts import Section, Table, View
 from orchestrator.rows.grouping import grouped
 from orchestrator.units import counted, format_number, format_size
 
-_FINDINGS = 2
 _MOST_BARS = 24
 _MOST_LINES = 400
 _HEADERS = "workload", "framework", "", "forward ms", "backward ms", "both ms", "peak memory"
@@ -55,12 +54,13 @@ def _cells(study: Study, line: Passes) -> list[str]:
 
 def breakdown(study: Study) -> Section:
     views, findings = [], []
-    for setup, members in study.by_setup.items():
+    profiled = grouped((x for x in study.measurements if x.row["breakdown"]), lambda x: x.setup)
+    for setup, members in sorted(profiled.items(), key=lambda item: -len(item[1])):
         members = sorted(members, key=lambda each: (each.shape.model, each.row["flops"] or 0))
         if shares := {str(each): found for each in members if (found := _shares(each))}:
             views.append(_stacked(study.name(setup), shares))
             findings.append(_largest_kind(study.name(setup), list(shares.values())))
-    return Section("breakdown", views, findings[:_FINDINGS])
+    return Section("breakdown", views, findings[:1])
 
 
 def _shares(measurement: Measurement) -> dict[str, float]:
@@ -82,7 +82,7 @@ def _largest_kind(name: str, profiles: list[dict[str, float]]) -> str:
     kinds = sorted({kind for each in profiles for kind in each})
     share, kind = max((median(each.get(kind, 0) for each in profiles), kind) for kind in kinds)
     basis = f"as the median of {counted(len(profiles), 'profile')}"
-    return f"In {name}, {kind} takes the most time: {share:.0%} of a step, {basis}."
+    return f"With {name}, {kind} takes the most time: {share:.0%} of a step, {basis}."
 
 
 def infeed(study: Study) -> Section:

@@ -56,7 +56,7 @@ def print_row(*labels: str, pairs: list[tuple[float, float]]) -> None:
 
 
 @app.command()
-def splits(launches: int = 7) -> None:
+def splits(launches: int = 11) -> None:
     grid = [{"model": model, "split": each, "network": LAB} for model, each in SPLITS.items()]
     sweep = {"offload": SIDES | {"verify": True}, "grid": grid}
     for rows in zip(*(launch(sweep) for _ in range(launches)), strict=True):
@@ -67,7 +67,7 @@ def splits(launches: int = 7) -> None:
 
 
 @app.command()
-def whole(pairs: int = 7) -> None:
+def whole(pairs: int = 9, model: list[str] = JOINTDNN) -> None:
     """In alternating pairs, because a shared machine's speed drifts by more than the error."""
     worker = Worker(describe(Seat()))
 
@@ -81,7 +81,7 @@ def whole(pairs: int = 7) -> None:
         problem = Problem(profile, Question(PRESETS["4g"]))
         return float(problem.cost((False,) * len(profile.layers)).latency_ms)
 
-    for name in JOINTDNN:
+    for name in model:
         axes = tuple((key, axis.default) for key, axis in MODELS[name].axes.items())
         workload = Workload(name, axes, 1, mode="forward", optimizer=None, threads=1)
         point = RoundJob(workload, 1.0, 2**33, Patience(300, 60))

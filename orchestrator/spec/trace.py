@@ -15,6 +15,7 @@ Floats = NDArray[np.float64]
 
 MAX_BYTES = 8 * 2**20
 _PACKET_BITS = 1500 * 8
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")  # and not a spreadsheet's error
 
 
 @dataclass(frozen=True)
@@ -87,12 +88,12 @@ def _table(text: str) -> tuple[list[int], list[list[float]]]:
     lines: list[int] = []
     rows: list[list[float]] = []
     for number, line in enumerate(text.splitlines(), 1):
-        line = line.partition("#")[0].replace('"', "")
+        line = _COMMENT.sub("", line).replace('"', "")
         # Where something else separates the columns, a comma is a decimal comma.
         if re.search(r"\d\s*;|\d\s+\d", line):
             line = line.replace(",", ".")
         cells = re.findall(r"[^\s,;]+", line)
-        if not cells or (not rows and cells[0][0].isalpha()):  # blank, or a heading
+        if not cells or (not rows and _is_heading(cells)):
             continue
         try:
             rows.append(list(map(quantity, cells)))
@@ -104,6 +105,12 @@ def _table(text: str) -> tuple[list[int], list[list[float]]]:
     if not rows:
         raise ValueError("it holds no numbers")
     return lines, rows
+
+
+def _is_heading(cells: list[str]) -> bool:
+    """Words and then a rate are a first row with a bad time."""
+    ends_in_rate = len(cells) <= 3 and re.fullmatch(r"[\d.]+", cells[-1])
+    return cells[0][0].isalpha() and not ends_in_rate
 
 
 def _sabre(text: str) -> Trace:

@@ -80,3 +80,9 @@ def test_published_traces_load():
     records = json.loads((DATA / "trace_4g_car.json").read_text())
     assert car.bits[-1] == sum(each["duration_ms"] * each["bandwidth_kbps"] for each in records)
     assert car.rtt_ms == 20 and 1 < bus.mean_mbps < 5
+
+
+@pytest.mark.parametrize("time", ["NaN", "n/a", "#DIV/0!", "#N/A", "about 0"])
+def test_a_bad_first_time_is_no_heading_or_comment(time):
+    with pytest.raises(ValueError, match=r"line 2: .* is not a number"):
+        read_trace(f"seconds,mbps\n{time},1.5\n1,2\n2,3\n".encode())

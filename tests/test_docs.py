@@ -47,7 +47,7 @@ def test_sweeps_are_valid_and_links_lead_somewhere(path):
     for example in re.findall(r"```yaml\n(.*?)```", text, re.DOTALL):
         assert sweep_of(example, files={"bus.txt": b"0 1\n1 1"}).size()
     for target, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", text):
-        linked = (path.parent / target if target else path).read_text()
+        linked = (path.parent / target if target else path).read_text(errors="replace")
         headings = re.findall(r"^#+ (.*)", linked, re.MULTILINE)
         slugs = [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
         assert not anchor or anchor in slugs

@@ -9,7 +9,7 @@ from orchestrator.api.lookup import PathLike, find_sweep
 from orchestrator.spec.axes import EVERY_DEVICE
 from orchestrator.spec.offload import Scenario
 from orchestrator.spec.point import point_id
-from workers.models import MODELS, counts_of
+from workers.models import MODELS, costs_of, counts_of
 from workers.models.model import Model
 from workers.protocol import Workload
 
@@ -53,11 +53,17 @@ def plan(sweep: PathLike, *, db: PathLike | None = None, output: PathLike | None
     found = find_sweep(sweep, db)
     rows: Sequence[_Row] = [(each.workload, frozenset(), each) for each in found.scenarios]
     rows = rows or [(point, devices, None) for point, devices in found.grid.points().items()]
-    flops = params = memory = 0
-    for counts in (counts_of(point) for point, _, _ in rows):
-        flops += counts.flops or 0
-        params = max(params, counts.params or 0)
-        memory = max(memory, counts.memory_estimate_bytes or 0)
+    flops = 0
+    largest: dict[tuple[object, ...], Workload] = {}  # of each family, since memory grows with it
+    for point, _, _ in rows:
+        if costs := costs_of(point):
+            flops += costs.flops(point)
+            family = point[:2], point[3:]
+            if point.batch >= largest.setdefault(family, point).batch:
+                largest[family] = point
+    counts = list(map(counts_of, largest.values()))
+    params = max((each.params or 0 for each in counts), default=0)
+    memory = max((each.memory_estimate_bytes or 0 for each in counts), default=0)
     trials = found.limited(len(rows)) if found.search else None
     result = Plan(found.name, len(rows), trials, flops, params or None, memory or None, rows)
     if output is not None:

@@ -13,7 +13,8 @@ from workers.backends.jax.flops import count_flops
 from workers.backends.jax.layers import apply_layer
 from workers.backends.jax.step import spec
 from workers.backends.tensors import batch_layout
-from workers.models import MODELS, counts_of, graph_of
+from workers.models import MODELS, costs_of, counts_of, graph_of
+from workers.models.costs import Costs
 
 
 def params(model, **axes):
@@ -104,3 +105,19 @@ def test_forward_flops_equal_those_of_jaxs_trace(model):
     # JAX also computes the masked half of causal attention: 2 layers, 64 steps, 256 wide.
     masked = 2 * 2 * 2 * 64 * 63 * 256 if model == "transformer" else 0
     assert traced == counts_of(workload).flops + masked
+
+
+@pytest.mark.parametrize(
+    ("model", "axes"),
+    [
+        ("fc", {"layers": 11, "nodes": 3000}),
+        ("fc", {"layers": 4, "nodes": 8}),
+        ("cnn", {"blocks": 5, "block": "residual"}),
+        ("cnn", {"blocks": 7, "block": "bottleneck"}),
+        ("rnn", {"layers": 6, "cell": "gru"}),
+        ("transformer", {"layers": 5}),
+    ],
+)
+def test_the_costs_of_repeated_blocks_are_those_of_the_whole_graph(model, axes):
+    workload = workload_of(model, **axes)
+    assert costs_of(workload) == Costs.of(graph_of(model, workload.model_axes))

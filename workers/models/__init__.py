@@ -22,6 +22,13 @@ def costs_of(workload: Workload) -> Costs | None:
 
 @lru_cache(maxsize=2**16)
 def _costs(model: str, axes: ModelAxes) -> Costs:
+    """Each further repeated block costs what the third does, which spares building deep graphs."""
+    for place, (name, count) in enumerate(axes):
+        if getattr(MODELS[model].axes[name], "repeats", False) and int(count or 0) > 3:
+            two, three = (
+                _costs(model, (*axes[:place], (name, n), *axes[place + 1 :])) for n in (2, 3)
+            )
+            return three.beyond(two, int(count or 0) - 3)
     return Costs.of(graph_of(model, axes))
 
 

@@ -1,7 +1,8 @@
 """What a graph costs, counted once so that any batch is only arithmetic."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from math import prod
+from operator import attrgetter
 
 from workers.models import ops
 from workers.models.graph import INPUT, Graph
@@ -73,6 +74,11 @@ class Costs:
         costs.kept += sum(sizes[name] for name in kept)
         return costs
 
+    def beyond(self, shallower: "Costs", steps: int) -> "Costs":
+        """Go on so many times as far as this is from `shallower`."""
+        pairs = zip(_counts(self), _counts(shallower), strict=True)
+        return Costs(*(own + steps * (own - other) for own, other in pairs))
+
     def _note_special(self, op: ops.Op, inputs: ops.Shapes, output: ops.Shape) -> None:
         if isinstance(op, ops.Recurrent):
             self.recurrent += op.scratch(inputs)
@@ -93,3 +99,6 @@ class Costs:
         if workload.optimizer:  # reads the gradient, and reads and writes the weight and its state
             moved += 4 * workload.chips * self.params * (3 + 2 * STATE_TENSORS[workload.optimizer])
         return moved
+
+
+_counts = attrgetter(*(each.name for each in fields(Costs)))

@@ -14,6 +14,7 @@ class Size:
     maximum: int = 2**24
     minimum: int = 1
     divides: str | None = None  # an axis whose values must be multiples of this one's
+    repeats: bool = False  # whether it counts blocks that are all alike after the first
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ MODELS = [
         _fc,
         batch=64,
         axes={
-            "layers": Size(4, maximum=4096),
+            "layers": Size(4, maximum=4096, repeats=True),
             "nodes": Size(1024),
             "input": Size(2000),
             "output": Size(1000),
@@ -45,7 +45,7 @@ MODELS = [
         batch=64,
         axes={
             "block": Choice("residual", ("residual", "bottleneck")),
-            "blocks": Size(1, maximum=256),
+            "blocks": Size(1, maximum=256, repeats=True),
             "filters": Size(16),
             "image": Size(200, minimum=193),  # the 7×7 pool needs seven positions a side
             "output": Size(1000),
@@ -58,7 +58,7 @@ MODELS = [
         batch=64,
         axes={
             "cell": Choice("lstm", tuple(GATES)),
-            "layers": Size(1, maximum=4096),
+            "layers": Size(1, maximum=4096, repeats=True),
             "embedding": Size(100),
             "length": Size(50),
             "vocab": Size(512),

@@ -54,7 +54,7 @@ MODELS = [
         _transformer,
         batch=16,
         axes={
-            "layers": Size(2, maximum=512),
+            "layers": Size(2, maximum=512, repeats=True),
             "width": Size(256),
             "heads": Size(4, divides="width"),
             "length": Size(64),

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Mapping, Sequence, Set
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -86,4 +87,9 @@ def _cell(value: object) -> object:
         return str(value).lower()
     if isinstance(value, datetime):
         return value.isoformat()
-    return _TO_GUARD.sub(r"\1'", value) if isinstance(value, str) else value
+    return _guarded(value) if isinstance(value, str) else value
+
+
+@lru_cache(maxsize=4096)
+def _guarded(text: str) -> str:
+    return _TO_GUARD.sub(r"\1'", text)

@@ -42,6 +42,8 @@ from workers.protocol import (
 
 _GridFact = Round | Setback | PeakRate | Profile
 
+_TEACHING = 5_000  # the latest stored rounds, from which the order learns its costs
+
 
 class Campaign:
     def __init__(
@@ -81,11 +83,15 @@ class Campaign:
             for framework in FRAMEWORKS
             for model in [None, *self._code]
         }
+        stored = []
         for fact in self._stored:
             model = None if isinstance(fact, PeakRate) else fact.workload.model
             framework = fact.environment.framework
-            if framework in new and fact.environment == self._environment(framework, model):
-                self._learn(fact)
+            if framework in new and fact.environment.id == self._environment(framework, model).id:
+                stored.append(fact)
+        teaching = set(map(id, [each for each in stored if isinstance(each, Round)][-_TEACHING:]))
+        for fact in stored:
+            self._learn(fact, id(fact) in teaching)
         changed = self._decide_all()
         self._want_peaks(self._decisions.values())
         return changed
@@ -201,12 +207,12 @@ class Campaign:
                 return Setback(environment, workload, outcome, *under, stamp)
         raise AssertionError(f"{job} cannot end in {outcome}")
 
-    def _learn(self, fact: _GridFact) -> None:
+    def _learn(self, fact: _GridFact, teaches: bool = True) -> None:
         if isinstance(fact, PeakRate):
             self._peaks.learn(fact)
             return
         self._evidence.add(fact)
-        if isinstance(fact, Round) and fact.time_s >= self.limits.time_s:
+        if teaches and isinstance(fact, Round) and fact.time_s >= self.limits.time_s:
             self._order.learn(fact.workload, fact.stamp.wall_s)
 
     def _decide_all(self, peak: PeakJob | None = None) -> list[Answer | Pending]:

@@ -21,7 +21,7 @@ class Finding:
 
     @property
     def step_s(self) -> float:
-        return median(median(each.timing.samples_s) for each in self.rounds)
+        return median([median(each.timing.samples_s) for each in self.rounds])
 
     @property
     def peak_bytes(self) -> int:

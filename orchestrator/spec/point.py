@@ -10,9 +10,11 @@ from orchestrator.spec.axes import DEVICE_TYPES, EVERY_DEVICE
 from workers.models import MODELS
 from workers.protocol import FRAMEWORKS, MAX, AxisValue, Workload
 
+_to_json = json.JSONEncoder(sort_keys=True).encode
+
 
 def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+    return hashlib.sha256(_to_json(value).encode()).hexdigest()[:16]
 
 
 def point_id(point: Workload) -> str:
@@ -23,7 +25,9 @@ def point_id(point: Workload) -> str:
 def distinctive_axes(point: Workload) -> dict[str, AxisValue]:
     """The axes that have an effect and are not at their defaults."""
     defaults = _defaults(point.model, point.framework, point.mode)
-    return {name: value for name, value in point.axes().items() if value != defaults.get(name)}
+    settings = zip(Workload._fields[2:], point[2:], strict=True)
+    axes = ("model", point.model), *point.model_axes, *settings
+    return {name: value for name, value in axes if value != defaults.get(name)}
 
 
 def without_idle_axes(point: Workload) -> Workload:

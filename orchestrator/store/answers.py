@@ -1,6 +1,10 @@
 """Keeps a sweep's result rows in step with what the scheduler decides."""
 
 from collections.abc import Callable, Sequence
+from datetime import UTC
+from importlib import metadata
+from itertools import islice
+from typing import Any
 
 from sqlalchemy import Connection, and_, bindparam, case, select, update
 
@@ -8,9 +12,14 @@ from orchestrator.datasheets import datasheet_of
 from orchestrator.records import Answer, Pending
 from orchestrator.rows.measured import key_of, row_of
 from orchestrator.spec.columns import KEY, Row
-from orchestrator.store.backend import upsert
+from orchestrator.store.backend import replacing
 from orchestrator.store.schema import answers
 
+_Keyed = tuple[Row, Answer | Pending]
+
+_FEW = 20
+_WRITTEN_AT_ONCE = 5_000
+_RELEASE = metadata.version("orchestrate")
 _EMPTY_ROW = dict.fromkeys(answers.c.keys())
 
 _this_point = update(answers).where(*(answers.c[k] == bindparam(f"its_{k}") for k in KEY[:-1]))
@@ -24,23 +33,59 @@ _elsewhere = answers.c.environment != bindparam("its_environment")
 _REOPEN = _in_view.values(standing=case((_still_true | _elsewhere, "outdated"), else_="superseded"))
 
 
-def settle(connection: Connection, sweep: str, label: str, settled: Sequence[Answer]) -> None:
-    rows = [_row(sweep, label, answer) for answer in settled]
-    if rows:
-        connection.execute(_SUPERSEDE, [{f"its_{key}": row[key] for key in KEY} for row in rows])
-        insert = upsert(connection, answers)
-        replace = insert.on_conflict_do_update(index_elements=KEY, set_=dict(insert.excluded))
-        connection.execute(replace, rows)
-
-
-def reopen(connection: Connection, sweep: str, label: str, pending: Sequence[Pending]) -> None:
-    keys = [
-        {f"its_{name}": value for name, value in key_of(sweep, label, each).items()}
-        | {"its_batch": each.needs.batch}
-        for each in pending
+def save_decisions(
+    connection: Connection, sweep: str, label: str, decisions: Sequence[Answer | Pending]
+) -> None:
+    keyed = [(key_of(sweep, label, each), each) for each in decisions]
+    if len(keyed) > _FEW:
+        keyed = _news(connection, sweep, label, keyed)
+    waiting = [
+        _its(key) | {"its_batch": each.needs.batch}
+        for key, each in keyed
+        if isinstance(each, Pending)
     ]
-    if keys:
-        connection.execute(_REOPEN, keys)
+    if waiting:
+        connection.execute(_REOPEN, waiting)
+    settled = ((key, each) for key, each in keyed if isinstance(each, Answer))
+    while some := list(islice(settled, _WRITTEN_AT_ONCE)):
+        connection.execute(_SUPERSEDE, [_its(key) for key, _ in some])
+        connection.execute(replacing(connection, answers), [_row(*each) for each in some])
+
+
+def _news(connection: Connection, sweep: str, label: str, keyed: list[_Keyed]) -> list[_Keyed]:
+    """A launch starts by deciding every point, and finds most rows as they should be."""
+    row = answers.c
+    marks = row.environment, row.standing, row.release, row.status, row.detail, row.batch
+    query = select(row.device, row.point_id, *marks, row.measured_at, row.breakdown.is_not(None))
+    query = query.where(row.sweep == sweep, row.label == label, row.standing != "superseded")
+    stored = {each[:2]: each[2:] for each in connection.execute(query)}
+    news = []
+    for key, decision in keyed:
+        before = stored.get((key["device"], key["point_id"]))
+        if isinstance(decision, Pending) and not before:
+            continue
+        if isinstance(decision, Pending) or not before or not _is_stored(decision, before):
+            news.append((key, decision))
+    return news
+
+
+def _is_stored(answer: Answer, marks: tuple[Any, ...]) -> bool:
+    """Any new round or try moves the time. A scenario's figures have no such mark."""
+    *others, at, profiled = marks
+    own = [
+        answer.environment.id,
+        "settled",
+        _RELEASE,
+        answer.status,
+        answer.detail,
+        answer.ran.batch,
+    ]
+    same_time = (at and at.replace(tzinfo=UTC)) == (answer.stamp and answer.stamp.at)
+    return own == others and same_time and profiled == bool(answer.breakdown) and not answer.columns
+
+
+def _its(key: Row) -> Row:
+    return {f"its_{name}": value for name, value in key.items()}
 
 
 def mark_membership(
@@ -64,16 +109,17 @@ def mark_membership(
             connection.execute(_this_point, rows)
 
 
-def _row(sweep: str, label: str, answer: Answer) -> Row:
+def _row(key: Row, answer: Answer) -> Row:
     datasheet = datasheet_of(answer.environment.device)
     return {
         **_EMPTY_ROW,
-        **key_of(sweep, label, answer),
+        **key,
         **row_of(answer),
         "datasheet_flops_per_s": datasheet.flops_per_s.get(answer.ran.precision),
         "datasheet_bytes_per_s": datasheet.bytes_per_s,
         "standing": "settled",
         "in_sweep": True,
+        "release": _RELEASE,
     }
 
 

@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
-from typing import Any
+from functools import cache
 
-from sqlalchemy import Connection, Engine, Table
+from sqlalchemy import Connection, Engine, Insert, Table
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import DBAPIError
 
@@ -48,6 +48,20 @@ class Backend(ABC):
         )
 
 
-def upsert(connection: Connection, table: Table) -> Any:
-    """An INSERT that can be told what to do on a conflict."""
-    return (sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert)(table)
+def replacing(connection: Connection, table: Table) -> Insert:
+    """An INSERT that overwrites the row of its key."""
+    return _insert(connection.dialect.name, table, overwrite=True)
+
+
+def keeping(connection: Connection, table: Table) -> Insert:
+    """An INSERT that leaves the row of its key as it is."""
+    return _insert(connection.dialect.name, table, overwrite=False)
+
+
+@cache  # building one takes longer than running it
+def _insert(dialect: str, table: Table, overwrite: bool) -> Insert:
+    insert = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+    if not overwrite:
+        return insert.on_conflict_do_nothing()
+    key = list(table.primary_key)
+    return insert.on_conflict_do_update(index_elements=key, set_=dict(insert.excluded))

@@ -1,6 +1,7 @@
 """Rounds, setbacks, peak rates, profiles and trials. Adding one twice changes nothing."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from datetime import UTC
 from functools import cache
@@ -22,32 +23,35 @@ from orchestrator.records import (
 )
 from orchestrator.spec.point import digest
 from orchestrator.store import schema
-from orchestrator.store.backend import upsert
+from orchestrator.store.backend import keeping
 from workers.protocol import Counts, Failure, LayerTimes, SplitRuns, Timing, Workload
 
 _OUTCOMES: dict[str, type] = {"layers": LayerTimes, "split": SplitRuns, "failure": Failure}
 
 
-def add_fact(connection: Connection, label: str, fact: Fact) -> None:
-    environment, stamp = fact.environment, fact.stamp
-    table, particular = _particular_columns(fact, label)
-    provenance = {
-        "device": environment.device,
-        "environment": environment.id,
-        "label": label,
-        "host": stamp.host,
-        "measured_at": stamp.at,
-        "wall_s": stamp.wall_s,
-    }
-    described = asdict(environment) | {"id": environment.id}
-    for into, row in [(schema.environments, described), (table, particular | provenance)]:
-        connection.execute(upsert(connection, into).on_conflict_do_nothing(), row)
+def add_facts(connection: Connection, label: str, facts: Sequence[Fact]) -> None:
+    rows: defaultdict[Table, list[dict[str, Any]]] = defaultdict(list)
+    for environment in {fact.environment for fact in facts}:
+        rows[schema.environments].append(vars(environment) | {"id": environment.id})
+    for fact in facts:
+        table, particular = _particular_columns(fact, label)
+        provenance = {
+            "device": fact.environment.device,
+            "environment": fact.environment.id,
+            "label": label,
+            "host": fact.stamp.host,
+            "measured_at": fact.stamp.at,
+            "wall_s": fact.stamp.wall_s,
+        }
+        rows[table].append(particular | provenance)
+    for table, each in rows.items():
+        connection.execute(keeping(connection, table), each)
 
 
 def _particular_columns(fact: Fact, label: str) -> tuple[Table, dict[str, Any]]:
     match fact:
         case Round():
-            return schema.rounds, asdict(fact.timing) | {
+            return schema.rounds, vars(fact.timing) | {
                 "key": rounds_key(fact, label),
                 "number": fact.number,
                 "workload": _workload_to_json(fact.workload),
@@ -150,4 +154,5 @@ def _workload_to_json(workload: Workload) -> dict[str, Any]:
 
 
 def _workload_from_json(fields: dict[str, Any]) -> Workload:
-    return Workload(**fields)._replace(model_axes=tuple(fields["model_axes"].items()))
+    fields["model_axes"] = tuple(fields["model_axes"].items())
+    return Workload(**fields)

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Table, bindparam, select, update
 from orchestrator.errors import InputError
 from orchestrator.rows.imported import same_result
 from orchestrator.spec.columns import COLUMN_TYPES, KEY, OFFLOAD_COLUMNS, Row
-from orchestrator.store.backend import upsert
+from orchestrator.store.backend import replacing
 from orchestrator.store.schema import answers, imported
 from orchestrator.store.views import register_axes
 from orchestrator.units import counted
@@ -126,9 +126,9 @@ def _write(connection: Connection, new: list[Row], stored: _Stored) -> None:
         axes += [(name, [kind()]) for name, kind in OFFLOAD_COLUMNS.items()]
     register_axes(connection, axes)
 
-    insert = upsert(connection, imported)
-    replace = insert.on_conflict_do_update(index_elements=KEY, set_=dict(insert.excluded))
-    connection.execute(replace, [_EMPTY_ROW | row | {"latest": True} for row in new])
+    connection.execute(
+        replacing(connection, imported), [_EMPTY_ROW | row | {"latest": True} for row in new]
+    )
     rivals = [stored[point] for point in set(map(_point, new)) if len(stored[point]) > 1]
     standings = [
         {f"its_{name}": row[name] for name in KEY} | {"latest": row is _latest(environments)}

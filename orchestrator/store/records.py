@@ -3,19 +3,16 @@
 from collections.abc import Sequence
 
 from orchestrator.records import Answer, Fact, Pending
-from orchestrator.store.answers import reopen, settle
+from orchestrator.store.answers import save_decisions
 from orchestrator.store.database import Database
-from orchestrator.store.facts import add_fact
+from orchestrator.store.facts import add_facts
 
 
 def save_records(database: Database, sweep: str, label: str, items: Sequence[object]) -> None:
     """Commit the records among `items` together: a round and the rows that follow from it."""
     facts = [each for each in items if isinstance(each, Fact)]
-    answers = [each for each in items if isinstance(each, Answer)]
-    pending = [each for each in items if isinstance(each, Pending)]
-    if facts or answers or pending:
+    decisions = [each for each in items if isinstance(each, Answer | Pending)]
+    if facts or decisions:
         with database.transaction(write=True) as connection:
-            for fact in facts:
-                add_fact(connection, label, fact)
-            reopen(connection, sweep, label, pending)
-            settle(connection, sweep, label, answers)
+            add_facts(connection, label, facts)
+            save_decisions(connection, sweep, label, decisions)

@@ -10,6 +10,7 @@ from sqlalchemy import (
     Column,
     DateTime,
     Double,
+    Index,
     Integer,
     LargeBinary,
     MetaData,
@@ -181,6 +182,7 @@ answers = Table(
     # settled; outdated (shown until a pending measurement replaces it); or superseded
     Column("standing", Text, nullable=False),
     Column("in_sweep", Boolean, nullable=False),
+    Column("release", Text, nullable=False),  # that derived it; another derives it again
     Column("model", Text, nullable=False),
     Column("model_axes", JSON, nullable=False),
     Column("batch", Integer, nullable=False),
@@ -221,6 +223,7 @@ answers = Table(
     Column("origin", Text, nullable=False),
     Column("framework_version", Text),
     Column("driver_version", Text),
+    Index("answers_tally", "sweep", "label", "standing", "in_sweep", "device", "status"),
 )
 
 model_axes = Table(

@@ -206,3 +206,16 @@ def test_the_interval_covers_the_true_median_95_times_in_100(rounds):
     draw = random.Random(0).lognormvariate
     intervals = [interval([draw(0, 0.1) for _ in range(rounds)]) for _ in range(2000)]
     assert 0.94 <= sum(low <= 1 <= high for low, high in intervals) / 2000 <= 0.975
+
+
+def test_a_launch_rewrites_only_the_rows_that_changed(store):
+    grid = "grid: {model: fc, nodes: {from: 1, to: 30}}\n"
+    store.launch(grid)
+    store.sql("UPDATE answers SET host = 'untouched'")
+    store.launch("grid: {model: fc, nodes: 7}\nmeasure: {rounds: 2}", name="another")
+    store.launch(grid)
+    rewritten = [row for row in store.rows(sweep="test") if row["host"] != "untouched"]
+    assert [(row["nodes"], row["rounds"]) for row in rewritten] == [(7, 2)]
+    store.sql("UPDATE answers SET release = 'an earlier one'")
+    store.launch(grid)
+    assert {row["host"] for row in store.rows(sweep="test")} == {"node"}

@@ -113,6 +113,7 @@ def upgrade() -> None:
         Column("environment", Text, primary_key=True),
         Column("standing", Text, nullable=False),
         Column("in_sweep", Boolean, nullable=False),
+        Column("release", Text, nullable=False),
         Column("model", Text, nullable=False),
         Column("model_axes", JSON, nullable=False),
         Column("batch", Integer, nullable=False),
@@ -154,6 +155,8 @@ def upgrade() -> None:
         Column("framework_version", Text),
         Column("driver_version", Text),
     )
+    tallied = ["sweep", "label", "standing", "in_sweep", "device", "status"]
+    op.create_index("answers_tally", "answers", tallied)
     op.create_table(
         "imported",
         *_columns(Text, "sweep label device point_id environment", primary_key=True),

@@ -5,6 +5,7 @@ import signal
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from workers.measure.progress import Stage
 from workers.measure.warm_process import WarmProcess
 from workers.protocol import (
     FRAMEWORKS,
@@ -15,6 +16,8 @@ from workers.protocol import (
     Outcome,
     Patience,
     RoundJob,
+    Spent,
+    Use,
     Workload,
 )
 
@@ -28,6 +31,7 @@ class Worker:
     def __init__(self, device: Device, variables: Mapping[str, str] = {}) -> None:
         """`variables` are added to the environment of the measuring processes."""
         self._device = device
+        self._spent: Spent = {}
         environment = {
             **{name: value for name, value in os.environ.items() if name not in _SECRETS},
             **variables,
@@ -43,19 +47,31 @@ class Worker:
     def run(self, job: Job, chips: Sequence[Device] = ()) -> Outcome:
         """`chips` are all the devices of a job that has several."""
         warm, chips = self._warm[job.framework], chips or [self._device]
-        outcome = warm.run(job, chips)
+        outcome = self._run(warm, job, chips)
         on_host = self._device.type == "cpu"
         if on_host and isinstance(job, RoundJob) and not job.split and _may_be_refusal(outcome):
-            outcome = warm.run(replace(job, refuse_allocations=False), chips)
+            outcome = self._run(warm, replace(job, refuse_allocations=False), chips)
         # A hung accelerator looks, from its host, like one that is still computing.
         overran = not on_host and isinstance(outcome, Failure) and outcome.kind == "too_slow"
         if (overran or _is_fault(outcome)) and (problem := self._control(job.framework)):
             return Failure("unavailable", f"it fails even a tiny model ({problem})")
         return outcome
 
+    def take_spent(self) -> Spent:
+        """Since this was last asked."""
+        spent, self._spent = self._spent, {}
+        return spent
+
     def close(self) -> None:
         for process in [*self._warm.values(), self.cloud]:
             process.close()
+
+    def _run(self, warm: WarmProcess, job: Job, chips: Sequence[Device]) -> Outcome:
+        outcome = warm.run(job, chips)
+        for stage, seconds in warm.stages.items():
+            use = _use(job, outcome, stage)
+            self._spent[use] = self._spent.get(use, 0) + seconds * len(chips)
+        return outcome
 
     def _control(self, framework: str) -> str | None:
         """What goes wrong, twice, with a step that is known to be sound."""
@@ -67,6 +83,17 @@ class Worker:
                 return None
             problem = outcome.detail
         return problem
+
+
+def _use(job: Job, outcome: Outcome, stage: Stage) -> Use:
+    if isinstance(outcome, Mishap):
+        return "discarded"
+    if not isinstance(job, RoundJob):
+        return "peak_rates"
+    if stage in (Stage.COMPILING, Stage.LOADING):
+        return "building"
+    only_checks = stage is Stage.CHECKING and not (job.profile or job.layers or job.split)
+    return "checking" if only_checks else "stepping"
 
 
 def _is_fault(outcome: Outcome) -> bool:

@@ -287,3 +287,6 @@ class Mishap:
 Job = RoundJob | PeakJob
 Result = Timing | Breakdown | LayerTimes | SplitRuns | Peak | Failure
 Outcome = Result | Mishap
+
+Use = Literal["building", "stepping", "checking", "peak_rates", "discarded", "starting", "other"]
+Spent = dict[Use, float]  # seconds of one device

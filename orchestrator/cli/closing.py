@@ -8,12 +8,22 @@ from orchestrator.rows.points import describe_row
 from orchestrator.spec.columns import DEFAULT_LABEL
 from orchestrator.store.location import locate, shown
 from orchestrator.units import counted, format_duration, format_flops, format_number
+from workers.protocol import Spent, Use
 
 _ENDINGS = {
     "finished": "finished",
     "time_limit": "stopped at its time limit",
     "unavailable": "stopped for want of a device or framework",
     "interrupted": "was interrupted",
+}
+_USES: dict[Use, str] = {
+    "stepping": "stepping",
+    "building": "building and compiling",
+    "checking": "checking results",
+    "peak_rates": "finding peak rates",
+    "discarded": "discarded",
+    "starting": "starting",
+    "other": "overhead or idle",
 }
 _ERRORS_SHOWN = 3
 
@@ -29,6 +39,8 @@ def print_summary(summary: Summary, db: str | None) -> None:
     if status.pending:
         needs = summary.work_left_s and f", very roughly {format_duration(summary.work_left_s)}"
         out.print(f"Left: {status.pending:,} of {counted(status.total, 'point')}{needs or ''}.")
+    if summary.rounds_measured:
+        out.print(f"Time: {_uses(summary.spent)}.")
     if summary.highlights:
         out.print()
         headers = ["device", "framework", "ok", "capped", "step", "best rate", "of peak"]
@@ -55,6 +67,11 @@ def print_summary(summary: Summary, db: str | None) -> None:
         out.print(
             "  " + shlex.join(["orchestrate", *words, *(store if words[0] != "devices" else [])])
         )
+
+
+def _uses(spent: Spent) -> str:
+    shares = {use: spent.get(use, 0) / sum(spent.values()) for use in _USES}
+    return ", ".join(f"{share:.0%} {_USES[use]}" for use, share in shares.items() if share >= 0.005)
 
 
 def _cells(found: Highlight) -> list[object]:

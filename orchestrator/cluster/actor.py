@@ -11,7 +11,7 @@ import ray
 from ray.exceptions import RayError
 
 import workers
-from workers.protocol import ALONE, Device, Failure, Job, Mishap, Outcome, RoundJob, Seat
+from workers.protocol import ALONE, Device, Failure, Job, Mishap, Outcome, RoundJob, Seat, Spent
 
 CLOUD_LOST = Mishap("starved", "the cloud's worker went away")
 
@@ -47,8 +47,8 @@ class WorkerActor:
         self._worker = Worker(device, variables)
         return device
 
-    def run(self, job: Job, chips: Sequence[Device]) -> Outcome:
-        return self._worker.run(job, chips)
+    def run(self, job: Job, chips: Sequence[Device]) -> tuple[Outcome, Spent]:
+        return self._worker.run(job, chips), self._worker.take_spent()
 
     def free_address(self) -> tuple[str, int]:
         host = ray.util.get_node_ip_address()
@@ -56,7 +56,9 @@ class WorkerActor:
             probe.bind((host, 0))
             return host, probe.getsockname()[1]
 
-    def run_split(self, job: RoundJob, chips: Sequence[Device], cloud: Any | None) -> Outcome:
+    def run_split(
+        self, job: RoundJob, chips: Sequence[Device], cloud: Any | None
+    ) -> tuple[Outcome, Spent]:
         """As the mobile side. `cloud` is the other's actor, or None if this is both."""
         key = secrets.token_bytes(32)
         try:
@@ -67,13 +69,13 @@ class WorkerActor:
             else:
                 own, other = job.halves(ray.get(cloud.free_address.remote()), key, one_device=False)
                 running = cloud.run.remote(other, chips[1:])
-                mine, theirs = self._worker.run(own), ray.get(running)
+                mine, theirs = self._worker.run(own), ray.get(running)[0]
         except RayError:
-            return CLOUD_LOST
+            return CLOUD_LOST, {}
         if isinstance(theirs, Failure):  # and no reason to set the mobile aside
             kind = "error" if theirs.kind == "unavailable" else theirs.kind
             theirs = Failure(kind, f"in the cloud: {theirs.detail}")
-        return min(mine, theirs, key=_vagueness)
+        return min(mine, theirs, key=_vagueness), self._worker.take_spent()
 
 
 def _vagueness(outcome: Outcome) -> int:

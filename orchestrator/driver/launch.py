@@ -1,9 +1,11 @@
 """Sets a launch up, and takes it down however it ends."""
 
+import gc
 import math
 import signal
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 from sqlalchemy import Connection
 
@@ -31,6 +33,7 @@ from orchestrator.store.location import Location
 from orchestrator.store.sweeps import Options, read_status, save_sweep
 
 _SHUTDOWN_S = 1.0
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def run_launch(
@@ -44,13 +47,24 @@ def run_launch(
     """`started`, on the monotonic clock, is when the time limit began to run."""
     interrupts = Interrupts()
     try:
-        with interrupts:
+        with interrupts, _rare_collections():
             summary = _launch(sweep, options, location, retry, watcher, started, interrupts)
     except KeyboardInterrupt:
         raise Interrupted(interrupts.received or signal.SIGINT, None) from None
     if interrupts.received:
         raise Interrupted(interrupts.received, summary)
     return summary
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """A launch keeps millions of objects, and by default scans them over and over as they come."""
+    before = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, 50, 100)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 def _launch(
@@ -79,7 +93,7 @@ def _launch(
         with database.transaction() as connection:
             status = read_status(connection, sweep.name)
             highlights = read_highlights(connection, status)
-            errors = read_errors(connection, status)
+            errors = read_errors(connection, status) if status.statuses["error"] else {}
             best = read_best(connection, status, sweep.search) if sweep.search else {}
             gains = read_gains(connection, status) if sweep.scenarios else []
 
@@ -96,6 +110,7 @@ def _launch(
         status,
         ending,
         elapsed_s,
+        loop.spent(elapsed_s),
         loop.rounds,
         work_left_s,
         highlights,

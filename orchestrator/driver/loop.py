@@ -19,7 +19,7 @@ from orchestrator.spec.sweep import Sweep
 from orchestrator.store.database import Database
 from orchestrator.store.records import save_records
 from orchestrator.store.sweeps import Options, Tally, save_devices
-from workers.protocol import Outcome, RoundJob
+from workers.protocol import Outcome, RoundJob, Spent
 
 if TYPE_CHECKING:
     from orchestrator.cluster.pool import News, WorkerPool
@@ -52,6 +52,7 @@ class Loop:
         self._leases: dict[str, Lease] = {}
         self._waiting = Waiting(0)
         self._awaited: list[Shortage] = []
+        self._starting_s = 0.0  # until the first worker joined
         self._totals: dict[str, int] = {}
         self._workers: Counter[str] = Counter()  # by model, the most that were present at once
 
@@ -63,6 +64,13 @@ class Loop:
     @property
     def work_left_s(self) -> float:
         return self._source.seconds_needed(self._workers)
+
+    def spent(self, elapsed_s: float) -> Spent:
+        """Where the time of the devices went, had each been there throughout."""
+        if not (workers := self._workers.total()):
+            return {"starting": elapsed_s}
+        known: Spent = {**self._pool.spent, "starting": workers * self._starting_s}
+        return known | {"other": max(0, workers * elapsed_s - sum(known.values()))}
 
     def run(self, ray: Connection, interrupts: Interrupts) -> None:
         from orchestrator.cluster.pool import WorkerPool  # imports Ray, so only once connected
@@ -95,6 +103,7 @@ class Loop:
             blamed = crash and worker in self._leases
             self._handle(Left(worker, self._ended(worker, crash) if crash and blamed else None))
         if news.joined:
+            self._starting_s = self._starting_s or time.monotonic() - self._started
             self._handle(Joined(news.joined))
             self._workers |= Counter(device.name for device, _ in self._scheduler.activity)
             self._save_totals()

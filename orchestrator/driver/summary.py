@@ -12,6 +12,7 @@ from orchestrator.spec.columns import OFFLOAD_COLUMNS, Row
 from orchestrator.spec.layer_profile import SIDES
 from orchestrator.spec.search import Search
 from orchestrator.store.sweeps import Status
+from workers.protocol import Spent
 
 Ending = Literal["finished", "time_limit", "unavailable", "interrupted"]
 
@@ -52,6 +53,7 @@ class Summary:
     status: Status
     ending: Ending  # "unavailable": points are left for want of a device or a framework
     elapsed_s: float
+    spent: Spent  # the seconds of all devices, by their use
     rounds_measured: int  # by this launch
     work_left_s: float | None  # estimated
     highlights: list[Highlight]

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from contextlib import ExitStack
+from pathlib import Path
 
 import psutil
 import pytest
@@ -84,10 +85,26 @@ def test_an_exception_is_an_error(worker):
 @pytest.mark.parametrize(
     "victim", [lambda child: child, psutil.Process.parent], ids=["child", "warm"]
 )
-def test_a_killed_process_is_a_crash_and_the_next_job_runs(worker, victim):
-    outcome = while_stepping(worker, job(time_s=60), lambda child: victim(child).kill())
-    assert outcome.kind == "crashed"
+def test_a_killed_process_is_a_crash_that_leaves_no_file_and_the_next_job_runs(worker, victim):
+    folders = []
+
+    def kill(child):
+        folders.append(child.cwd())
+        victim(child).kill()
+
+    assert while_stepping(worker, job(time_s=60), kill).kind == "crashed"
     assert isinstance(unstarved(worker, job()), Timing)
+    assert not Path(folders[0]).exists()
+
+
+def test_a_jobs_time_is_told_by_its_use(worker):
+    worker.take_spent()
+    started = time.monotonic()
+    timing = unstarved(worker, job(time_s=0.2))
+    elapsed_s, spent = time.monotonic() - started, worker.take_spent()
+    assert spent.keys() - {"discarded"} == {"building", "stepping", "checking"}
+    assert sum(timing.samples_s) * timing.steps_per_sample < spent["stepping"]
+    assert sum(spent.values()) < elapsed_s
 
 
 def test_a_hang_is_a_timeout(worker):

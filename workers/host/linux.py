@@ -15,6 +15,9 @@ import psutil
 from workers.host.portable import CoreClock, Host
 
 _PR_SET_PDEATHSIG = 1
+# Made before any fork, or each measuring process would pay for them.
+_LIBC = ctypes.CDLL(None)
+_STATUS_LINE = re.compile(r"^(Vm\w+|RssFile):\s+(\d+) kB", re.MULTILINE)
 
 
 @final
@@ -81,9 +84,9 @@ class LinuxHost(Host):
     def core_clock(self, pid: int, cores: Sequence[int]) -> CoreClock:
         clock = super().core_clock(pid, cores)
         waited_ns = 0
-        for file in Path(f"/proc/{pid}/task").glob("*/schedstat"):
-            with suppress(OSError):  # the thread has just ended
-                waited_ns += int(file.read_text().split()[1])
+        for thread in Path(f"/proc/{pid}/task").iterdir():
+            with suppress(OSError):  # it has just ended
+                waited_ns += int((thread / "schedstat").read_bytes().split()[1])
         every_cpu = psutil.cpu_times(percpu=True)
         times = [every_cpu[core] for core in cores if core < len(every_cpu)]
         stolen = sum(cpu.steal for cpu in times)
@@ -95,7 +98,7 @@ class LinuxHost(Host):
         psutil.Process().cpu_affinity(list(cores))
 
     def make_expendable(self) -> None:
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        _LIBC.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         Path("/proc/self/oom_score_adj").write_text("1000")
 
     def mapped_bytes(self) -> int:
@@ -109,7 +112,7 @@ class LinuxHost(Host):
 
     def idle_bytes(self) -> int:
         # Pages that are free but resident would hide as much of the step's need.
-        ctypes.CDLL(None).malloc_trim(0)
+        _LIBC.malloc_trim(0)
         memory = _own_memory()
         return memory["VmRSS"] - memory["RssFile"]
 
@@ -124,4 +127,4 @@ class LinuxHost(Host):
 
 def _own_memory() -> dict[str, int]:
     status = Path("/proc/self/status").read_text()
-    return {name: int(size) * 1024 for name, size in re.findall(r"(\w+):\s+(\d+) kB", status)}
+    return {name: int(size) * 1024 for name, size in _STATUS_LINE.findall(status)}

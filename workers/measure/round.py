@@ -45,7 +45,7 @@ def measure_round(job: RoundJob, backend: Backend, hardware: Hardware, report: R
     report.enter(Stage.STEPPING)
     fed = HostFed(step) if workload.infeed == "host" else None
     stopwatch = Stopwatch(fed or step, report.heartbeat)
-    step_s = stopwatch.warm_up(first_step_s)
+    step_s = stopwatch.warm_up(first_step_s, job.time_s)
     cores = CoreWatch(os.getpid(), report.cores)
     if job.profile:
         report.enter(Stage.CHECKING)

@@ -14,7 +14,7 @@ import psutil
 
 from workers.host import host
 from workers.measure.child import OUT_OF_MEMORY, printable
-from workers.measure.progress import Progress, Stage
+from workers.measure.progress import Progress, Stage, Timeline
 from workers.measure.starvation import CoreWatch
 from workers.protocol import Device, Failure, Mishap, Outcome, Patience
 
@@ -29,15 +29,15 @@ class Abandoned(Exception):
 
 def supervise(
     work: Callable[[Connection], None], patience: Patience, device: Device, owner: Connection
-) -> Outcome:
+) -> tuple[Outcome, dict[Stage, float]]:
     """`work` sends `Progress` and then an outcome. It is stopped if `owner` hangs up.
 
-    It runs in a temporary folder of its own.
+    It runs in a temporary folder of its own. The seconds of each stage come with the outcome.
     """
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        child = _Child(work, Path(folder), owner)
+        child, timeline = _Child(work, Path(folder), owner), Timeline()
         try:
-            return _watch(child, patience, device, owner)
+            return _watch(child, timeline, patience, device, owner), timeline.enter(None)
         finally:
             child.end()
 
@@ -92,11 +92,13 @@ class _Child:
             self.process.kill()  # it may not have made its group yet
 
 
-def _watch(child: _Child, patience: Patience, device: Device, owner: Connection) -> Outcome:
+def _watch(
+    child: _Child, timeline: Timeline, patience: Patience, device: Device, owner: Connection
+) -> Outcome:
     progress = Progress(Stage.COMPILING, device.cores, None)
     host_bytes = device.memory_bytes if device.type == "cpu" else host.memory_bytes() * 3 // 4
     heard_at = time.monotonic()
-    cores = CoreWatch(child.pid, progress.cores)
+    cores = None  # watched only once it has been silent for a while
     while True:
         ready = wait([child.messages, owner], timeout=_POLL_S)
         if owner in ready:
@@ -109,13 +111,14 @@ def _watch(child: _Child, patience: Patience, device: Device, owner: Connection)
                 return child.cause_of_death()
             if not isinstance(message, Progress):
                 return message
-            progress, heard_at = message, time.monotonic()
-            cores = CoreWatch(child.pid, progress.cores)
+            progress, heard_at, cores = message, time.monotonic(), None
+            timeline.enter(progress.stage)
             continue
 
         try:
             resident_bytes = child.process.memory_info().rss
-        except psutil.NoSuchProcess:
+            cores = cores or CoreWatch(child.pid, progress.cores)
+        except (psutil.NoSuchProcess, FileNotFoundError):
             return child.cause_of_death()
         if resident_bytes > (progress.max_resident_bytes or host_bytes):
             bound = "the limit" if device.type == "cpu" else "three quarters of the host's memory"

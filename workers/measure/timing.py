@@ -48,15 +48,18 @@ class Stopwatch:
         self._heartbeat()
         return elapsed / steps
 
-    def warm_up(self, first_step_s: float) -> float:
-        """Step until caches and the allocator have settled, and return a step's rough length."""
+    def warm_up(self, first_step_s: float, time_s: float = math.inf) -> float:
+        """Step until caches and the allocator have settled, and return a step's rough length.
+
+        Once they have, it goes on no longer than the timing that follows, `time_s`.
+        """
         steps = [first_step_s]
         spent = 0.0
         while True:
             steps.append(self.block())
             spent += steps[-1]
             settled = steps[-1] >= SETTLED * steps[-2] or len(steps) > MAX_SETTLING_STEPS
-            if settled and spent >= WARM_UP_S:
+            if settled and spent >= min(WARM_UP_S, time_s):
                 return min(steps)
 
     def sample(self, step_s: float, time_s: float) -> Samples:

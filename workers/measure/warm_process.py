@@ -5,6 +5,7 @@ reused process the same step runs up to 20% faster once an earlier point has fre
 because malloc then keeps pages that it would have returned.
 """
 
+import gc
 import os
 import subprocess
 import sys
@@ -16,6 +17,8 @@ from multiprocessing.connection import Connection, Pipe
 from workers.backends import load_backend
 from workers.host import host
 from workers.measure.child import do_job
+from workers.measure.progress import Stage
+from workers.measure.scratch import use_swept_folder
 from workers.measure.supervisor import Abandoned, supervise
 from workers.protocol import Device, Failure, Job, Mishap, Outcome
 
@@ -24,6 +27,7 @@ class WarmProcess:
     """The actor's handle on one. It starts on first use, and again after it has died."""
 
     def __init__(self, framework: str, device: Device, environment: Mapping[str, str]) -> None:
+        self.stages: dict[Stage, float] = {}  # the seconds of its last job
         self._framework = framework
         self._device = device
         self._environment = environment
@@ -40,11 +44,13 @@ class WarmProcess:
             self._connection.send((job, chips))
 
     def outcome(self) -> Outcome:
+        self.stages = {}
         try:
-            outcome: Outcome = self._connection.recv()
+            answer: tuple[Outcome, dict[Stage, float]] = self._connection.recv()
         except (EOFError, OSError):
             self.close()
             return Mishap("crashed", f"the process that holds {self._framework} died")
+        outcome, self.stages = answer
         return outcome
 
     def close(self) -> None:
@@ -68,6 +74,7 @@ class WarmProcess:
 def _serve(framework: str, actor: Connection) -> None:
     host.make_expendable()
     device: Device = actor.recv()
+    use_swept_folder()
     host.pin(device.cores)  # importing must not disturb a point on the node's other devices
     with suppress(PermissionError):
         os.setpriority(os.PRIO_PROCESS, 0, min(0, os.nice(0)))  # Ray's workers start at nice 15
@@ -75,7 +82,8 @@ def _serve(framework: str, actor: Connection) -> None:
         backend = load_backend(framework)
     except Exception as error:
         while actor.recv():
-            actor.send(Failure("unavailable", f"{framework} cannot be imported: {error}"))
+            actor.send((Failure("unavailable", f"{framework} cannot be imported: {error}"), {}))
+    gc.freeze()  # or a collection in a fork would copy all of the framework's pages
     while True:
         job, chips = actor.recv()
         work = partial(do_job, job, backend, chips)

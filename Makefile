@@ -12,7 +12,7 @@ INSTALLED := .venv/.installed-$(EXTRAS)
 CPU_TORCH := torch==2.13.0+cpu
 
 .PHONY: help install run resume status report export cluster-up cluster-run cluster-down
-.PHONY: test test-long test-gpu lint format clean
+.PHONY: bench test test-long test-gpu lint format clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' Makefile
@@ -57,6 +57,10 @@ cluster-run: $(INSTALLED) ## Like run, on that cluster
 
 cluster-down: $(INSTALLED) ## Stop that cluster
 	$(BIN)/python -m orchestrator.cluster.local down
+
+bench: $(INSTALLED) ## Time a trial here, in Ray Tune, in Optuna and in a script
+	$(BIN)/pip install --quiet --editable '.[bench]'
+	$(BIN)/python -m benchmarks.peers
 
 test: $(INSTALLED) ## Run the tests
 	$(BIN)/pytest -m 'not alone and not long' -n 2 --dist worksteal

@@ -10,6 +10,7 @@ ENV PIP_NO_CACHE_DIR=1 RAY_USAGE_STATS_ENABLED=0 RAY_worker_niceness=0
 COPY pyproject.toml README.md /src/
 COPY orchestrator /src/orchestrator
 COPY workers /src/workers
+COPY sweeps /src/sweeps
 COPY --chown=orchestrate sweeps /home/orchestrate/sweeps
 WORKDIR /home/orchestrate
 # With this file, Ray's head does not ask cloud metadata services where it is.

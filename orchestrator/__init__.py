@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from orchestrator.api.reading import export, results, status, sweeps
     from orchestrator.api.reporting import report
     from orchestrator.api.running import launch, resume
+    from orchestrator.api.starting import init
     from orchestrator.driver.progress import Progress, Watcher
     from orchestrator.driver.summary import Interrupted, Summary
     from orchestrator.errors import InputError, OrchestrateError, StoreError
@@ -40,6 +41,7 @@ __all__ = [
     "devices",
     "export",
     "import_rows",
+    "init",
     "launch",
     "models",
     "partition",
@@ -68,6 +70,7 @@ _HOMES = {
     "api.planning": ["Plan", "models", "plan"],
     "api.reading": ["export", "results", "status", "sweeps"],
     "api.running": ["launch", "resume"],
+    "api.starting": ["init"],
     "driver.progress": ["Progress", "Watcher"],
     "driver.summary": ["Interrupted", "Summary"],
     "errors": ["InputError", "OrchestrateError", "StoreError"],

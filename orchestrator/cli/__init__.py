@@ -13,7 +13,7 @@ from orchestrator.errors import HeadLost, OrchestrateError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 for command in (
-    *(running.launch, running.resume, inspecting.plan, inspecting.status),
+    *(inspecting.init, running.launch, running.resume, inspecting.plan, inspecting.status),
     *(inspecting.export, inspecting.import_),
     *(analysing.report, comparing.compare, analysing.predict),
     *(offloading.profile, offloading.partition, inspecting.devices, inspecting.models),

@@ -1,5 +1,6 @@
 """The commands that measure nothing."""
 
+import shlex
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +11,23 @@ import orchestrator
 from orchestrator.cli.options import Address, Db, Json, OptionalSweep, SweepArgument
 from orchestrator.cli.output import console, print_json, print_table, status_counts
 from orchestrator.units import counted, format_flops, format_size
+
+
+def init(
+    name: Annotated[
+        str, typer.Argument(help="A shipped sweep, such as paradnn_fc or choose_hardware.")
+    ] = "starter",
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Default: NAME.yaml.")
+    ] = None,
+) -> None:
+    """Write a sweep file to start from.
+
+    Example: orchestrate init choose_hardware
+    """
+    written = orchestrator.init(name, output=output)
+    console().print(f"Wrote {' and '.join(map(str, written))}. Next:")
+    console().print("  " + shlex.join(["orchestrate", "launch", str(written[0])]))
 
 
 def plan(

@@ -21,7 +21,9 @@ class Axis(NamedTuple):
     def layout(self) -> dict[str, Any]:
         ticks = {"ticksuffix": "×"} if self.kind == "times" else _TICKS[self.kind]
         scale = (
-            {"type": "log", "dtick": "D2", "minorloglabels": "complete"} if self.log else {"rangemode": "tozero"}
+            {"type": "log", "dtick": "D2", "minorloglabels": "complete"}
+            if self.log
+            else {"rangemode": "tozero"}
         )
         return {"title": {"text": literal(self.title)}, "automargin": True, **ticks, **scale}
 

@@ -62,3 +62,11 @@ def test_bad_input_exits_2_and_makes_nothing(user, words, message):
     user.write("grid: {model: fc, '[bold]x': 1}", "bad.yaml")
     assert message in user.run(*words, expect=2).err
     assert not (user.folder / "results").exists()
+
+
+def test_init_writes_a_sweep_with_its_model_and_overwrites_nothing(user):
+    assert "launch mine/r.yaml" in user.run("init", "recommender", "-o", "mine/r.yaml").out
+    assert "16 points" in user.run("plan", "mine/r.yaml").out
+    user.write("edited", "starter.yaml")
+    assert "starter.yaml is there already" in user.run("init", expect=2).err
+    assert (user.folder / "starter.yaml").read_text() == "edited"

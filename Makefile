@@ -21,7 +21,7 @@ install: $(INSTALLED) ## Make .venv and install the project in it
 
 # On Linux the default torch brings gigabytes of CUDA. Without a GPU, take the CPU build:
 # from pip's own sources if they have it, otherwise from PyTorch.
-$(INSTALLED): pyproject.toml
+$(INSTALLED): pyproject.toml $(wildcard sweeps/*.yaml sweeps/models/*.py)
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else \
 		"Python 3.11 or newer is needed: try make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv

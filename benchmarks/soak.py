@@ -7,6 +7,7 @@ import os
 import random
 import re
 import secrets
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -15,8 +16,9 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
+from typing import Annotated
 
 import psutil
 import typer
@@ -54,29 +56,28 @@ class Soak:
         self._mark = secrets.token_hex()
         os.environ.update(SOAK=self._mark, SPT_NOENV="1", TMPDIR=str(folder / "tmp"))
         self.cluster = LocalCluster(folder / "cluster")
+
+    def start(self) -> None:
         self.cluster.start_head()
         self._nodes = {core: self.cluster.add_node([core]) for core in host.cores()[-2:]}
-        self.driver = self.launch()
+        self.launch()
 
-    def launch(self, *options: str) -> psutil.Popen:
-        command = [
-            sys.executable,
-            "-m",
-            "orchestrator",
-            "launch",
-            "sweep.yaml",
-            "--address",
-            "auto",
-        ]
+    def launch(self) -> None:
+        """With a limit under which both nodes can work at once."""
+        words = "-m orchestrator launch sweep.yaml --address auto --memory-limit 2GiB"
         with (self.folder / "log").open("a") as log:
-            environment = os.environ | self.cluster.variables
-            return psutil.Popen(
-                [*command, *options],
+            self.driver = psutil.Popen(
+                [sys.executable, *words.split()],
                 cwd=self.folder,
-                env=environment,
+                env=os.environ | self.cluster.variables,
                 stdout=log,
                 stderr=subprocess.STDOUT,
             )
+
+    def stop(self, how: signal.Signals = signal.SIGTERM) -> None:
+        with suppress(psutil.NoSuchProcess):
+            self.driver.send_signal(how)
+            self.driver.wait(60)
 
     def processes(self, test: Callable[[psutil.Process], bool] = bool) -> list[psutil.Process]:
         """Only those that this soak started."""
@@ -89,11 +90,8 @@ class Soak:
 
     def strike(self, victim: str) -> None:
         if victim == "driver":
-            self.driver.send_signal(
-                self.random.choice([signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
-            )
-            self.driver.wait(60)
-            self.driver = self.launch()
+            self.stop(self.random.choice([signal.SIGKILL, signal.SIGTERM, signal.SIGINT]))
+            self.launch()
         elif victim == "node":
             core = self.random.choice(list(self._nodes))
             self.cluster.kill(self._nodes[core])
@@ -141,43 +139,42 @@ def endure(soak: Soak, seconds: float) -> list[int]:
     return memory
 
 
-def main(minutes: float = 30, seed: int = 0) -> None:
-    with tempfile.TemporaryDirectory() as name:
-        soak = Soak(Path(name), seed)
-        try:
-            memory = endure(soak, 60 * minutes)
-            soak.driver.terminate()
-            soak.driver.wait(60)
-            soak.check_rows()
-        finally:
-            with suppress(psutil.NoSuchProcess):
-                soak.driver.kill()
-            soak.cluster.down()
-            log = (soak.folder / "log").read_text()
-            print(log[-1500:], file=sys.stderr)
-        time.sleep(2)
-        shown = re.findall(r"^\[.*?\] (.*batch=.*): [\d.e-]+m?s$", log, re.MULTILINE)
-        statuses = Counter(row[1] for row in soak.seen.values())
-        faults = {
-            "rows that changed or went": len(soak.changed),
-            "results shown and not stored": max(0, len(shown) - statuses["ok"]),
-            "points shown twice": len(shown) - len(set(shown)),
-            "workloads with a round too many": len(
-                soak.query(
-                    f"SELECT 1 FROM rounds GROUP BY CAST(workload AS TEXT) HAVING count(*) > {ROUNDS}"
-                )
-            ),
-            "rows that are not ok": statuses.total() - statuses["ok"],
-            "tracebacks": log.count("Traceback"),
-            "processes left": len(soak.processes()),
-            "temporary files left": len(list((soak.folder / "tmp").iterdir())),
-        }
-        print(f"killed: {dict(soak.kills)}\nrows: {dict(statuses)}, {len(shown):,} of them shown")
-        print(soak.query("SELECT DISTINCT detail FROM results WHERE status != 'ok'") or "")
-        quarters = (memory[(len(memory) - 1) * each // 4] / 2**20 for each in range(1, 5))
-        print("the driver's MiB after each quarter:", ", ".join(f"{x:.0f}" for x in quarters))
-        print("\n".join(f"{what}: {count}" for what, count in faults.items()))
-        raise typer.Exit(any(faults.values()))
+def faults(soak: Soak) -> dict[str, int]:
+    log = (soak.folder / "log").read_text()
+    shown = re.findall(r"^\[.*?\] (.*batch=.*): [\d.e-]+m?s$", log, re.MULTILINE)
+    statuses = Counter(row[1] for row in soak.seen.values())
+    print(f"killed: {dict(soak.kills)}\nrows: {dict(statuses)}, {len(shown):,} of them shown")
+    return {
+        "rows that changed or went": len(soak.changed),
+        "results shown and not stored": max(0, len(shown) - statuses["ok"]),
+        "points shown twice": len(shown) - len(set(shown)),
+        "rows with other rounds": len(
+            soak.query(f"SELECT 1 FROM results WHERE rounds != {ROUNDS}")
+        ),
+        "rows that are not ok": statuses.total() - statuses["ok"],
+        "tracebacks": log.count("Traceback"),
+        "processes left": len(soak.processes()),
+        "temporary files left": len(list((soak.folder / "tmp").iterdir())),
+    }
+
+
+def main(minutes: Annotated[float, typer.Option(min=2)] = 30, seed: int = 0) -> None:
+    soak = Soak(Path(tempfile.mkdtemp(prefix="soak-")), seed)
+    print(f"The store and the log are in {soak.folder}, which stays if anything goes wrong.")
+    with ExitStack() as stack:
+        stack.callback(soak.cluster.down)
+        soak.start()
+        stack.callback(soak.stop)
+        memory = endure(soak, 60 * minutes)
+    time.sleep(2)
+    soak.check_rows()
+    found = faults(soak)
+    quarters = (memory[(len(memory) - 1) * each // 4] / 2**20 for each in range(1, 5))
+    print("the driver's MiB after each quarter:", ", ".join(f"{x:.0f}" for x in quarters))
+    print("\n".join(f"{what}: {count}" for what, count in found.items()))
+    if any(found.values()):
+        raise typer.Exit(1)
+    shutil.rmtree(soak.folder)
 
 
 if __name__ == "__main__":

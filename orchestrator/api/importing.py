@@ -15,6 +15,7 @@ def import_rows(
     *,
     name: str | None = None,
     label: str | None = None,
+    device: str | None = None,
     replace: bool = False,
     db: PathLike | None = None,
 ) -> Imported:
@@ -22,9 +23,9 @@ def import_rows(
 
     They go under `name`, or else under their `sweep` column, or else under the file's stem.
     """
-    name = name if name is None else option("name", check_name, name)
-    label = label if label is None else option("label", check_name, label)
-    found = read_measurements(Path(file), name, label)
+    given = {"sweep": name, "label": label, "device": device}
+    names = {key: option(key, check_name, text) for key, text in given.items() if text is not None}
+    found = read_measurements(Path(file), **names)
     with Database(locate(db), writing=True) as store, store.transaction(write=True) as connection:
         outcome = add_rows(connection, found.rows, replace)
     outcome.notices += found.of_columns + found.of_figures

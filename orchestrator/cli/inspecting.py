@@ -104,6 +104,9 @@ def import_(
         str | None, typer.Option(help="Default: the rows' `sweep`, then the file's stem.")
     ] = None,
     label: Annotated[str | None, typer.Option(help="Default: the rows' own.")] = None,
+    device: Annotated[
+        str | None, typer.Option(help="Another name for the file's one device.")
+    ] = None,
     replace: Annotated[
         bool, typer.Option("--replace", help="Take the file's row where an imported one differs.")
     ] = False,
@@ -113,7 +116,9 @@ def import_(
 
     Example: orchestrate import h100.parquet --name choose_hardware
     """
-    done = orchestrator.import_rows(file, name=name, label=label, replace=replace, db=db)
+    done = orchestrator.import_rows(
+        file, name=name, label=label, device=device, replace=replace, db=db
+    )
     for notice in done.notices:
         console(stderr=True).print(notice)
     parts = [f"Added {counted(done.added, 'row')} to {', '.join(done.sweeps)}"]

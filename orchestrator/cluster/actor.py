@@ -60,7 +60,7 @@ class WorkerActor:
         self, job: RoundJob, chips: Sequence[Device], cloud: Any | None
     ) -> tuple[Outcome, Spent]:
         """As the mobile side. `cloud` is the other's actor, or None if this is both."""
-        key = secrets.token_bytes(32)
+        key, clouds = secrets.token_bytes(32), Spent()
         try:
             if cloud is None:
                 own, other = job.halves(self.free_address(), key, one_device=True)
@@ -69,13 +69,15 @@ class WorkerActor:
             else:
                 own, other = job.halves(ray.get(cloud.free_address.remote()), key, one_device=False)
                 running = cloud.run.remote(other, chips[1:])
-                mine, theirs = self._worker.run(own), ray.get(running)[0]
+                mine, (theirs, clouds) = self._worker.run(own), ray.get(running)
         except RayError:
             return CLOUD_LOST, {}
         if isinstance(theirs, Failure):  # and no reason to set the mobile aside
             kind = "error" if theirs.kind == "unavailable" else theirs.kind
             theirs = Failure(kind, f"in the cloud: {theirs.detail}")
-        return min(mine, theirs, key=_vagueness), self._worker.take_spent()
+        spent = self._worker.take_spent()
+        spent |= {use: spent.get(use, 0) + seconds for use, seconds in clouds.items()}
+        return min(mine, theirs, key=_vagueness), spent
 
 
 def _vagueness(outcome: Outcome) -> int:

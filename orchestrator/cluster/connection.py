@@ -7,6 +7,7 @@ import threading
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, chdir, contextmanager
+from pathlib import Path
 from typing import Any
 
 from orchestrator.errors import OrchestrateError
@@ -33,11 +34,15 @@ def refuse_second_connection() -> None:
         raise OrchestrateError("This process is connected to a Ray; call ray.shutdown() first.")
 
 
-def init_ray(address: str, empty_folder: str) -> None:
+def init_ray(address: str) -> None:
     """Ray puts the current folder on its workers' path, where a user's file could shadow ours."""
     import ray
 
-    with chdir(empty_folder), _sigterm_handler_kept(), _command_line_hidden():
+    with (
+        chdir(Path(__file__).with_name("no_modules")),
+        _sigterm_handler_kept(),
+        _command_line_hidden(),
+    ):
         ray.init(address, log_to_driver=False, logging_level=logging.CRITICAL)
 
 

@@ -61,7 +61,7 @@ class PrivateRay(Connection):
             raise OrchestrateError(f"Ray did not start: {message.get('error', 'no answer')}")
         self._scratch = message["scratch"]
         self._cleanup.callback(self._disconnect)
-        init_ray(message["address"], message["scratch"])
+        init_ray(message["address"])
 
     def check(self, silent_s: float) -> None:
         if select.select([self._from_head], [], [], 0)[0]:

@@ -5,7 +5,6 @@ import os
 import socket
 import sys
 from contextlib import suppress
-from tempfile import TemporaryDirectory
 from typing import Self, final
 
 from orchestrator.cluster.connection import Connection, init_ray, refuse_second_connection
@@ -26,7 +25,6 @@ class SharedRay(Connection):
 
     def __enter__(self) -> Self:
         refuse_second_connection()
-        self._empty = TemporaryDirectory()
         self._joined = False
         return self
 
@@ -35,7 +33,6 @@ class SharedRay(Connection):
             sys.modules["ray"].shutdown()
         elif self._joined:
             atexit.unregister(sys.modules["ray"].shutdown)  # it would wait for the head
-        self._empty.cleanup()
 
     def connect(self) -> None:
         os.environ.setdefault("RAY_SCHEDULER_EVENTS", "0")  # or the autoscaler prints on stdout
@@ -56,7 +53,7 @@ class SharedRay(Connection):
             raise OrchestrateError(f"No Ray head answers at {self._address}.")
         try:
             self._joined = True
-            init_ray(self._address, self._empty.name)
+            init_ray(self._address)
         except AuthenticationError:
             raise OrchestrateError(
                 f"The cluster at {self._address} wants its token: set RAY_AUTH_TOKEN_PATH, "

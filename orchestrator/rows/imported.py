@@ -37,20 +37,21 @@ class Measurements:
     of_figures: list[str]  # and of what was assumed or could not be derived
 
 
-def read_measurements(
-    path: Path, sweep: str | None = None, label: str | None = None
-) -> Measurements:
-    """`sweep` and `label` replace the file's own."""
+def read_measurements(path: Path, **names: str) -> Measurements:
+    """`names` replace the file's own `sweep`, `label` or `device`."""
     sheet = read_sheet(path)
     typed = TypedSheet(sheet)
     deriver = _Deriver(sheet, typed.numbers)
-    names = {key: name for key, name in [("sweep", sweep), ("label", label)] if name}
     defaults = {"sweep": path.stem, "label": DEFAULT_LABEL}
     found: dict[tuple[str, ...], tuple[int, Row]] = {}
-    problems = []
+    problems, devices = [], set()
     for number, cells in sheet.rows:
         try:
-            row = deriver.complete(defaults | typed.row(cells) | names)
+            given = typed.row(cells)
+            devices.add(given.get("device"))
+            if "device" in names and len(devices) > 1:
+                raise InputError(f"{path}: has several devices, which cannot all take one name")
+            row = deriver.complete(defaults | given | names)
             first, earlier = found.setdefault(tuple(row[key] for key in KEY), (number, row))
             if not same_result(row, earlier):
                 raise ValueError(

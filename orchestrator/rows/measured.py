@@ -1,12 +1,27 @@
 """The row that an answer gives."""
 
 import json
+from functools import cache
+from pathlib import Path
 
+from orchestrator import datasheets
 from orchestrator.records import Answer, Pending, rounds_key
 from orchestrator.rows.aggregate import aggregate
 from orchestrator.spec.columns import Row
 from orchestrator.spec.point import digest, point_id
+from workers import models
 from workers.models import counts_of
+
+
+@cache
+def deriving_code() -> str:
+    """A digest of all that turns an answer into its row, which a version number may not follow."""
+    folders = Path(__file__).parent, Path(models.__file__).parent
+    files = [
+        Path(datasheets.__file__),
+        *(x for each in folders for x in sorted(each.rglob("*.py"))),
+    ]
+    return digest([file.read_text("utf-8") for file in files])
 
 
 def key_of(sweep: str, label: str, decision: Answer | Pending) -> Row:

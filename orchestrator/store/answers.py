@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from datetime import UTC
-from importlib import metadata
 from itertools import islice
 from typing import Any
 
@@ -10,7 +9,7 @@ from sqlalchemy import Connection, and_, bindparam, case, select, update
 
 from orchestrator.datasheets import datasheet_of
 from orchestrator.records import Answer, Pending
-from orchestrator.rows.measured import key_of, row_of
+from orchestrator.rows.measured import deriving_code, key_of, row_of
 from orchestrator.spec.columns import KEY, Row
 from orchestrator.store.backend import replacing
 from orchestrator.store.schema import answers
@@ -19,7 +18,6 @@ _Keyed = tuple[Row, Answer | Pending]
 
 _FEW = 20
 _WRITTEN_AT_ONCE = 5_000
-_RELEASE = metadata.version("orchestrate")
 _EMPTY_ROW = dict.fromkeys(answers.c.keys())
 
 _this_point = update(answers).where(*(answers.c[k] == bindparam(f"its_{k}") for k in KEY[:-1]))
@@ -55,7 +53,7 @@ def save_decisions(
 def _news(connection: Connection, sweep: str, label: str, keyed: list[_Keyed]) -> list[_Keyed]:
     """A launch starts by deciding every point, and finds most rows as they should be."""
     row = answers.c
-    marks = row.environment, row.standing, row.release, row.status, row.detail, row.batch
+    marks = row.environment, row.standing, row.derived_by, row.status, row.detail, row.batch
     query = select(row.device, row.point_id, *marks, row.measured_at, row.breakdown.is_not(None))
     query = query.where(row.sweep == sweep, row.label == label, row.standing != "superseded")
     stored = {each[:2]: each[2:] for each in connection.execute(query)}
@@ -75,7 +73,7 @@ def _is_stored(answer: Answer, marks: tuple[Any, ...]) -> bool:
     own = [
         answer.environment.id,
         "settled",
-        _RELEASE,
+        deriving_code(),
         answer.status,
         answer.detail,
         answer.ran.batch,
@@ -119,7 +117,7 @@ def _row(key: Row, answer: Answer) -> Row:
         "datasheet_bytes_per_s": datasheet.bytes_per_s,
         "standing": "settled",
         "in_sweep": True,
-        "release": _RELEASE,
+        "derived_by": deriving_code(),
     }
 
 

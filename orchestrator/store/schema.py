@@ -182,7 +182,7 @@ answers = Table(
     # settled; outdated (shown until a pending measurement replaces it); or superseded
     Column("standing", Text, nullable=False),
     Column("in_sweep", Boolean, nullable=False),
-    Column("release", Text, nullable=False),  # that derived it; another derives it again
+    Column("derived_by", Text, nullable=False),  # other code derives it again
     Column("model", Text, nullable=False),
     Column("model_axes", JSON, nullable=False),
     Column("batch", Integer, nullable=False),

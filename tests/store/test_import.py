@@ -201,3 +201,11 @@ def test_other_peoples_models_and_frameworks(sqlite_store, tmp_path):
         "Taken as axes of bert: seq_len.",
         "'bert' is not a built-in model, so its size is unknown.",
     ]
+
+
+def test_machines_with_one_device_name_can_be_told_apart(sqlite_store, tmp_path):
+    for name, text in [("small", CLEAN), ("large", CLEAN.replace("2.125", "1.5"))]:
+        assert bring(sqlite_store, tmp_path, text, device=name).added == 3
+    assert {row["device"] for row in sqlite_store.rows()} == {"small", "large"}
+    with pytest.raises(InputError, match="has several devices"):
+        bring(sqlite_store, tmp_path, CLEAN.replace("v2", "v3", 1), device="one")

@@ -216,6 +216,6 @@ def test_a_launch_rewrites_only_the_rows_that_changed(store):
     store.launch(grid)
     rewritten = [row for row in store.rows(sweep="test") if row["host"] != "untouched"]
     assert [(row["nodes"], row["rounds"]) for row in rewritten] == [(7, 2)]
-    store.sql("UPDATE answers SET release = 'an earlier one'")
+    store.sql("UPDATE answers SET derived_by = 'other code'")
     store.launch(grid)
     assert {row["host"] for row in store.rows(sweep="test")} == {"node"}

@@ -113,7 +113,7 @@ def upgrade() -> None:
         Column("environment", Text, primary_key=True),
         Column("standing", Text, nullable=False),
         Column("in_sweep", Boolean, nullable=False),
-        Column("release", Text, nullable=False),
+        Column("derived_by", Text, nullable=False),
         Column("model", Text, nullable=False),
         Column("model_axes", JSON, nullable=False),
         Column("batch", Integer, nullable=False),

@@ -1,0 +1,70 @@
+"""The manual's commands, typed as they stand but with short time limits."""
+
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+GATE = "grid: {model: fc, nodes: [64, 128]}\nmeasure: {rounds: 5, time: 100ms}"
+
+pytestmark = [pytest.mark.long, pytest.mark.alone]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def follow(user, page, time_limit="45s"):
+    """Returns what the last command printed."""
+    lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
+    commands = [shlex.split(x, comments=True)[1:] for x in lines if x.startswith("orchestrate ")]
+    for words in commands:
+        if "--time-limit" in words:
+            words[words.index("--time-limit") + 1] = time_limit
+        done = user.run(*words)
+    return done.out
+
+
+def test_the_readme(user):
+    user.write(blocks("README.md", "yaml")[0], "widths.yaml")
+    follow(user, "README.md")
+    assert "ok" in {row["status"] for row in user.rows()}
+    assert "Findings" in (user.folder / "widths.html").read_text()
+
+
+def test_choosing_hardware(user):
+    assert "This rests on" in follow(user, "docs/choosing-hardware.md", time_limit="60s")
+    assert "Coverage" in (user.folder / "hardware.html").read_text()
+
+
+def test_gating_an_upgrade(user):
+    user.write(GATE, "gate.yaml")
+    page = user.folder / "page.md"  # with a threshold that no noise passes
+    page.write_text((ROOT / "docs/comparing.md").read_text().replace("10%", "900%"))
+    assert "2 points matched" in follow(user, page)
+
+
+def test_offloading(user):
+    assert "mobile" in follow(user, "docs/offloading.md")
+
+
+def test_your_own_model(user):
+    page = "docs/your-own-model.md"
+    user.write(blocks(page, "python")[0], "convnet.py")
+    user.write(blocks(page, "text")[0])
+    user.run("launch", "sweep.yaml", "--time-limit", "45s")
+    assert {row["status"] for row in user.rows()} == {"ok"}
+
+
+def test_importing(user):
+    user.write(blocks("docs/importing.md", "text")[0], "theirs.csv")
+    assert "Added 2 rows" in user.run("import", "theirs.csv").out
+
+
+def test_the_python_api(user):
+    user.run("init", "smoke", "-o", "sweeps/smoke.yaml")
+    out = user.run("-c", blocks("docs/python.md", "python")[0], program=sys.executable).out
+    assert "finished {'ok': 12," in out

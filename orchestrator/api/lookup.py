@@ -44,11 +44,13 @@ def stored_name(sweep: PathLike, db: PathLike | None) -> str:
     """The name under which the store has the sweep, launched or imported."""
     from orchestrator.store.sweeps import check_stored, stored_names
 
-    name = read_sweep(Path(sweep)).name if names_a_file(sweep) else os.fspath(sweep)
+    is_file = names_a_file(sweep)
+    name = read_sweep(Path(sweep)).name if is_file else os.fspath(sweep)
     with _looking_for(sweep, db) as connection:
-        if names_a_file(sweep) and name not in stored_names(connection):
+        if not is_file:
+            check_stored(connection, name)
+        elif name not in stored_names(connection):
             raise InputError(f"'{name}' has been neither launched nor imported on this store.")
-        check_stored(connection, name)
     return name
 
 

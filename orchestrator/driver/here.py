@@ -22,10 +22,10 @@ def measure_here(device_type: str, job: RoundJob) -> LayerTimes | Failure | Mish
         ) from None
     if (job.workload.threads or 0) > len(device.cores):
         raise InputError(f"threads: this machine has only {len(device.cores)} cores")
+    limit_bytes = memory_limit(device.type, device.memory_bytes, None)
     worker = Worker(device)
     try:
         for _ in range(_TRIES):
-            limit_bytes = memory_limit(device.type, device.memory_bytes, None)
             outcome = worker.run(replace(job, memory_limit_bytes=limit_bytes))
             if not isinstance(outcome, Mishap):
                 break

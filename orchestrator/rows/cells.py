@@ -8,13 +8,13 @@ from datetime import UTC, datetime
 from decimal import Decimal
 
 from orchestrator.spec.axes import boolean
+from orchestrator.spec.columns import LARGEST_INTEGER
 
 _NOTHING = ("", "-", "\N{EN DASH}", "\N{EM DASH}", "n/a", "#n/a", "na", "nan", "null", "none")
 _GROUPING = re.compile(r"(?<=\d)[\s'\N{RIGHT SINGLE QUOTATION MARK}_](?=\d{3})")
 _NUMBER = re.compile(r"([+-]?)([\d.,]*\d[\d.,]*)(e[+-]?\d{1,3})?\s?(%?)", re.IGNORECASE)
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # a fraction, or thousands
 _OTHER_MARK = {".": ",", ",": "."}
-_LARGEST = 2**63 - 1
 
 
 def is_nothing(cell: object) -> bool:
@@ -66,8 +66,8 @@ class Numbers:
             number = Decimal(cell)
         else:
             number = self._parse(str(cell))
-        if abs(number) > _LARGEST:
-            raise ValueError(f"'{cell}' is past the limit of {_LARGEST:.1e}")
+        if abs(number) > LARGEST_INTEGER:
+            raise ValueError(f"'{cell}' is past the limit of {LARGEST_INTEGER:.1e}")
         return number
 
     def _parse(self, cell: str) -> Decimal:

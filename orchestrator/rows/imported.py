@@ -11,8 +11,15 @@ from orchestrator.rows.cells import Numbers
 from orchestrator.rows.rates import rates
 from orchestrator.rows.sheet import Sheet, read_sheet
 from orchestrator.rows.typed import REQUIRED, TypedSheet
-from orchestrator.spec.axes import MAX_BATCH
-from orchestrator.spec.columns import COLUMN_TYPES, DEFAULT_LABEL, KEY, OFFLOAD_COLUMNS, Row
+from orchestrator.spec.axes import MAX_BATCH, PRECISIONS
+from orchestrator.spec.columns import (
+    COLUMN_TYPES,
+    DEFAULT_LABEL,
+    KEY,
+    LARGEST_INTEGER,
+    OFFLOAD_COLUMNS,
+    Row,
+)
 from orchestrator.spec.model_axes import LONGEST_NAME, axis_reader
 from orchestrator.spec.offload import SCENARIO_AXES
 from orchestrator.spec.point import digest, point_id, without_idle_axes
@@ -23,7 +30,6 @@ from workers.models.optimizers import STATE_TENSORS
 from workers.protocol import MAX, AxisValue, ModelAxes, Workload
 
 _PROBLEMS_SHOWN = 5
-_MAX_FLOPS = 2**63 - 1
 _SHORTEST_STEP_MS = 1e-6
 _RATES = ("throughput", "flops_per_s", "flops_utilization")  # never taken from the file
 
@@ -175,11 +181,10 @@ def _counts(ran: Workload) -> Row:
     costs = costs_of(ran)
     if costs is None:
         return {}
-    if costs.flops(ran) > _MAX_FLOPS:
+    if costs.flops(ran) > LARGEST_INTEGER:
         raise ValueError("its step is past the limit of 9.2e18 FLOP")
     counts = {"params": costs.params, "flops": costs.flops(ran)}
-    modelled = ran.precision in ("fp32", "tf32", "bf16", "fp16")
-    if modelled and ran.optimizer in (None, *STATE_TENSORS):
+    if ran.precision in PRECISIONS and ran.optimizer in (None, *STATE_TENSORS):
         counts["bytes_moved"] = costs.bytes_moved(ran)
     return counts
 

@@ -13,6 +13,7 @@ Reader = Callable[[str], AxisValue]  # raises ValueError with a message for the 
 
 MAX_BATCH = 2**24
 EVERY_DEVICE = "any"
+PRECISIONS = ("fp32", "tf32", "bf16", "fp16")
 DEVICE_TYPES = ("cpu", "gpu", "tpu")
 
 
@@ -69,7 +70,7 @@ GENERAL_AXES: dict[str, Reader] = {
     "framework": one_of(FRAMEWORKS),
     "mode": one_of(["train", "forward_backward", "forward"]),
     "optimizer": one_of(STATE_TENSORS),
-    "precision": one_of(["fp32", "tf32", "bf16", "fp16"]),
+    "precision": one_of(PRECISIONS),
     "compile": boolean,
     "infeed": one_of(["resident", "host"]),
     "threads": _threads,

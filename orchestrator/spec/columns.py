@@ -6,6 +6,7 @@ from typing import Any
 
 Row = dict[str, Any]
 
+LARGEST_INTEGER = 2**63 - 1  # that the store holds
 DEFAULT_LABEL = "default"
 KEY = ("sweep", "label", "device", "point_id", "environment")
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from orchestrator.errors import suggestion
 from orchestrator.spec.axes import EVERY_DEVICE, GENERAL_AXES
+from orchestrator.spec.columns import LARGEST_INTEGER
 from orchestrator.spec.document import Data, Place, one_or_many
 from orchestrator.spec.model_axes import AnyModel, Block, own_keys, own_values
 from orchestrator.spec.point import without_idle_axes
@@ -29,7 +30,6 @@ _NOT_AXES = (
     "offload",
     "search",
 )
-_MAX_FLOPS = 2**63 - 1  # what the store's integers hold
 
 
 @dataclass(frozen=True)
@@ -165,5 +165,5 @@ def _check_largest_points(part: _Product, place: Place) -> None:
     for model_axes in product(*extremes):
         largest = Workload(part.model.name, model_axes, max(1, *part.batches))
         costs = costs_of(largest)
-        if costs and costs.flops(largest) > _MAX_FLOPS:
+        if costs and costs.flops(largest) > LARGEST_INTEGER:
             raise place.error("one step of its largest point is past the limit of 9.2e18 FLOP")

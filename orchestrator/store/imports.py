@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, Table, bindparam, select, update
 
 from orchestrator.errors import InputError
+from orchestrator.rows.grouping import age
 from orchestrator.rows.imported import same_result
 from orchestrator.spec.columns import COLUMN_TYPES, KEY, OFFLOAD_COLUMNS, Row
 from orchestrator.store.backend import replacing
@@ -113,8 +114,7 @@ def _follows(later: Row, earlier: Row) -> bool:
 
 def _latest(environments: dict[str, Row]) -> Row:
     """Among those without a time, the one that came last."""
-    rows = reversed(environments.values())
-    return max(rows, key=lambda row: at.timestamp() if (at := row.get("measured_at")) else 0)
+    return min(reversed(environments.values()), key=age)
 
 
 def _write(connection: Connection, new: list[Row], stored: _Stored) -> None:

@@ -1,12 +1,10 @@
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
+from support import paper_file
 
 from orchestrator.spec.trace import read_trace
-
-DATA = Path(__file__).parents[3] / "shared/data"
 
 # 8 Mbps for 2 s, nothing for 3 s, then 4 Mbps for 1 s: 20 Mbit in each loop of 6 s.
 PENSIEVE = "10 99\n12 8\n15 0\n16 4\n"
@@ -72,12 +70,11 @@ def test_a_bad_trace_is_explained(text, cause):
         read_trace(text.encode())
 
 
-@pytest.mark.skipif(not DATA.exists(), reason="needs the published traces")
 def test_published_traces_load():
     bus, car = (
-        read_trace((DATA / x).read_bytes()) for x in ("trace_3g_bus.txt", "trace_4g_car.json")
+        read_trace(paper_file(x).read_bytes()) for x in ("trace_3g_bus.txt", "trace_4g_car.json")
     )
-    records = json.loads((DATA / "trace_4g_car.json").read_text())
+    records = json.loads(paper_file("trace_4g_car.json").read_text())
     assert car.bits[-1] == sum(each["duration_ms"] * each["bandwidth_kbps"] for each in records)
     assert car.rtt_ms == 20 and 1 < bus.mean_mbps < 5
 

@@ -16,6 +16,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Kernel, Matern, WhiteKernel
 from threadpoolctl import threadpool_limits
 
+from orchestrator.analysis.study import Shape
 from workers.models import costs_of
 from workers.protocol import Workload
 
@@ -50,8 +51,7 @@ class Sizes:
 
 
 def numeric_axes(workload: Workload) -> dict[str, float]:
-    own = {name: value for name, value in workload.model_axes if type(value) in (int, float)}
-    return own | {"batch": workload.batch}  # type: ignore[return-value]
+    return Shape(workload.model, workload.model_axes).sizes | {"batch": workload.batch}
 
 
 def _work(workload: Workload) -> list[float]:

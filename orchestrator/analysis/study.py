@@ -123,9 +123,8 @@ class Study:
         self.refusals: dict[tuple[Setup, Shape], dict[int, str]] = {}
         self.measurements = self._measure(points)
         ids = {row["measurement_id"] for row in points if row["status"] == "ok"}
-        self.passed_over = max(
-            0, len(ids) - len(self.measurements)
-        )  # for a later one of their workload
+        # Those left out for a later one of their workload.
+        self.passed_over = max(0, len(ids) - len(self.measurements))
         self.earlier = self._measure(earlier)
 
     @cached_property

@@ -136,7 +136,7 @@ def read_search(data: Data, place: Place, grid: Grid, priced: bool) -> Search:
     used = search.objective, *(each.column for each in search.where)
     if "examples_per_cost" in used and not priced:
         raise place.error("examples_per_cost needs `prices`")
-    if not any(map(search.may_admit, grid.points())):
+    if search.where and not any(map(search.may_admit, grid.points())):
         raise place.at("where").error("no point of the grid can meet these conditions")
     return search
 

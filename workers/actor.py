@@ -19,6 +19,7 @@ from workers.protocol import (
     Spent,
     Use,
     Workload,
+    together,
 )
 
 _CONTROL_AXES = (("layers", 1), ("nodes", 8), ("input", 8), ("output", 8))
@@ -69,8 +70,7 @@ class Worker:
     def _run(self, warm: WarmProcess, job: Job, chips: Sequence[Device]) -> Outcome:
         outcome = warm.run(job, chips)
         for stage, seconds in warm.stages.items():
-            use = _use(job, outcome, stage)
-            self._spent[use] = self._spent.get(use, 0) + seconds * len(chips)
+            self._spent = together(self._spent, {_use(job, outcome, stage): seconds * len(chips)})
         return outcome
 
     def _control(self, framework: str) -> str | None:
@@ -103,6 +103,5 @@ def _is_fault(outcome: Outcome) -> bool:
 def _may_be_refusal(outcome: Outcome) -> bool:
     """Some kernels answer a refused allocation with an error that does not say so, or crash."""
     if isinstance(outcome, Mishap):
-        crashes = signal.SIGSEGV, signal.SIGABRT
-        return any(f"died: {signal.strsignal(each)}" in outcome.detail for each in crashes)
+        return outcome.signal in (signal.SIGSEGV, signal.SIGABRT)
     return isinstance(outcome, Failure) and outcome.kind == "error"

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from statistics import median
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 # Part of every environment: raise it when a change makes new timings incomparable with old ones.
 METHOD_VERSION = 1
@@ -52,13 +52,24 @@ class Workload(NamedTuple):
 
     def axes(self) -> dict[str, AxisValue]:
         """Every axis by name, with the model's own in line."""
-        general = dict(zip(self._fields[2:], self[2:], strict=True))
-        return {"model": self.model, **dict(self.model_axes), **general}
+        settings = dict(zip(SETTINGS, self.settings, strict=True))
+        return {"model": self.model, **dict(self.model_axes), "batch": self.batch, **settings}
+
+    def with_batch(self, batch: int) -> "Workload":
+        return Workload(self.model, self.model_axes, batch, *self.settings)
+
+    @property
+    def settings(self) -> tuple[Any, ...]:
+        """The values of `SETTINGS`."""
+        return self[3:]
 
     @property
     def element_bytes(self) -> int:
         """Of an activation. Weights are always kept in float32."""
         return 2 if self.precision in ("bf16", "fp16") else 4
+
+
+SETTINGS = Workload._fields[3:]  # how a step runs, as against what it computes
 
 
 @dataclass(frozen=True)
@@ -97,7 +108,8 @@ class Device:
     machine: str = ""  # the same for nodes that share a computer's cores
     handle: str = ""  # what makes an accelerator visible to a process
     index: int = 0  # among its node's accelerators; neighbours have near ones
-    surroundings: str | None = None  # of an accelerator: its host's CPU, and its power limit
+    # An accelerator's host CPU and power limit. Its wording is part of the environment's id.
+    surroundings: str | None = None
 
     def has(self, framework: str) -> bool:
         return all(package in self.packages for package in FRAMEWORKS[framework].packages)
@@ -175,7 +187,7 @@ class RoundJob:
     @property
     def longest_s(self) -> float:
         """More than the supervisor would ever allow; the driver's own deadline."""
-        steps = 12 + 30 * (self.layers or bool(self.split))
+        steps = 42 if self.layers or self.split else 12
         return 4 * self.patience.setup_s + steps * self.patience.step_s + self.time_s + _CONTROLS_S
 
 
@@ -282,6 +294,7 @@ class Mishap:
 
     kind: Literal["starved", "crashed"]
     detail: str
+    signal: int | None = None  # that ended the measuring process
 
 
 Job = RoundJob | PeakJob
@@ -290,3 +303,7 @@ Outcome = Result | Mishap
 
 Use = Literal["building", "stepping", "checking", "peak_rates", "discarded", "starting", "other"]
 Spent = dict[Use, float]  # seconds of one device
+
+
+def together(first: Spent, second: Spent) -> Spent:
+    return first | {use: first.get(use, 0) + seconds for use, seconds in second.items()}

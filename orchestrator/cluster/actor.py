@@ -11,7 +11,18 @@ import ray
 from ray.exceptions import RayError
 
 import workers
-from workers.protocol import ALONE, Device, Failure, Job, Mishap, Outcome, RoundJob, Seat, Spent
+from workers.protocol import (
+    ALONE,
+    Device,
+    Failure,
+    Job,
+    Mishap,
+    Outcome,
+    RoundJob,
+    Seat,
+    Spent,
+    together,
+)
 
 CLOUD_LOST = Mishap("starved", "the cloud's worker went away")
 
@@ -33,17 +44,15 @@ class WorkerActor:
         """Find out which device Ray granted. After a mishap it is worth asking again."""
         from workers.actor import Worker
         from workers.devices import describe
-        from workers.errors import Busy, Unavailable
+        from workers.errors import Obstacle
 
         if code_digest() != drivers_code:
             return Failure("unavailable", "it has another version of orchestrate than the driver")
         granted = ray.get_runtime_context().get_accelerator_ids().get(seat.type.upper())
         try:
             device = describe(seat, granted[0] if granted else str(seat.number))
-        except Busy as reason:
-            return Mishap("starved", str(reason))
-        except Unavailable as reason:
-            return Failure("unavailable", str(reason))
+        except Obstacle as obstacle:
+            return obstacle.outcome()
         self._worker = Worker(device, variables)
         return device
 
@@ -75,11 +84,11 @@ class WorkerActor:
         if isinstance(theirs, Failure):  # and no reason to set the mobile aside
             kind = "error" if theirs.kind == "unavailable" else theirs.kind
             theirs = Failure(kind, f"in the cloud: {theirs.detail}")
-        spent = self._worker.take_spent()
-        spent |= {use: spent.get(use, 0) + seconds for use, seconds in clouds.items()}
-        return min(mine, theirs, key=_vagueness), spent
+        return min(mine, theirs, key=_vagueness), together(self._worker.take_spent(), clouds)
 
 
 def _vagueness(outcome: Outcome) -> int:
     """When one side fails, the other only finds that it is alone."""
-    return ALONE in outcome.detail if isinstance(outcome, Failure | Mishap) else 2
+    if not isinstance(outcome, Failure | Mishap):
+        return 2
+    return 1 if ALONE in outcome.detail else 0

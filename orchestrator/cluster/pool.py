@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -16,7 +15,7 @@ from orchestrator.cluster.actor import CLOUD_LOST
 from orchestrator.cluster.connection import Connection
 from orchestrator.cluster.resources import demand_for
 from orchestrator.cluster.roster import Report, Roster
-from workers.protocol import Device, Job, Mishap, Outcome, RoundJob, Use
+from workers.protocol import Device, Job, Mishap, Outcome, RoundJob, Spent, together
 
 _START_S = 180
 
@@ -39,7 +38,7 @@ class News:
 
 class WorkerPool:
     def __init__(self, connection: Connection, device_types: Collection[str]) -> None:
-        self.spent: defaultdict[Use, float] = defaultdict(float)  # by every job so far
+        self.spent: Spent = {}  # by every job so far
         self.devices: dict[str, Device] = {}  # of every worker so far
         self.settled = False  # whether all that will soon join or leave has done so
         self.late_types: set[str] = set()  # of devices that are there, but not ours yet
@@ -100,8 +99,7 @@ class WorkerPool:
             if call.result in ready:
                 try:
                     outcome, spent = ray.get(self._calls.pop(worker).result)
-                    for use, seconds in spent.items():
-                        self.spent[use] += seconds
+                    self.spent = together(self.spent, spent)
                     if outcome == CLOUD_LOST:
                         self.cancel(call.partner)
                     yield worker, outcome

@@ -6,7 +6,7 @@ from orchestrator.errors import InputError, OrchestrateError
 from orchestrator.schedule.limits import memory_limit
 from workers.actor import Worker
 from workers.devices import describe
-from workers.errors import Busy, Unavailable
+from workers.errors import Obstacle
 from workers.protocol import Failure, LayerTimes, Mishap, RoundJob, Seat
 
 _TRIES = 5
@@ -16,7 +16,7 @@ def measure_here(device_type: str, job: RoundJob) -> LayerTimes | Failure | Mish
     """Under the device's default memory limit."""
     try:
         device = describe(Seat(type=device_type, accelerators=int(device_type != "cpu")))
-    except (Busy, Unavailable) as reason:
+    except Obstacle as reason:
         raise OrchestrateError(
             f"Cannot use this machine's {device_type.upper()}: {reason}"
         ) from None

@@ -4,6 +4,7 @@ Each example has one id for each table. Their vectors are compared pairwise, and
 turns the vectors and the comparisons into one logit.
 """
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -39,10 +40,10 @@ def in_torch(ids: Any, clicks: Any, rows: int, width: int) -> tuple[Any, ...]:
             features = torch.cat([vectors, vectors @ vectors.mT / width], 2)
             return self.top(features.flatten(1))[:, 0]
 
-    labels = torch.from_numpy(clicks)
+    labels_on = cache(torch.from_numpy(clicks).to)  # copied to a GPU once, and not in every step
 
     def loss(logits: torch.Tensor) -> torch.Tensor:
-        return nn.functional.binary_cross_entropy_with_logits(logits, labels.to(logits.device))
+        return nn.functional.binary_cross_entropy_with_logits(logits, labels_on(logits.device))
 
     return Recommender(), (torch.from_numpy(ids),), loss
 

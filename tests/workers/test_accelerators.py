@@ -91,7 +91,9 @@ def card(monkeypatch):
         monotonic=lambda: card.now, sleep=lambda s: setattr(card, "now", card.now + s)
     )
     monkeypatch.setattr(gpu, "time", clock)
-    monkeypatch.setattr(gpu, "os", SimpleNamespace(environ={"XLA_CLIENT_MEM_FRACTION": "0.1"}))
+    monkeypatch.setattr(
+        gpu, "os", SimpleNamespace(environ={"XLA_PYTHON_CLIENT_MEM_FRACTION": "0.1"})
+    )
     for name, answer in {
         "Init": lambda: None,
         "SystemGetDriverVersion": lambda: "580.1",
@@ -105,7 +107,7 @@ def card(monkeypatch):
         "DeviceGetMemoryInfo": lambda _, version: SimpleNamespace(total=40 * GIB, used=card.used),
         "DeviceGetComputeRunningProcesses": lambda _: card.processes,
         "DeviceGetCudaComputeCapability": lambda _: card.capability,
-        "DeviceGetCurrentClocksThrottleReasons": lambda _: card.reasons,
+        "DeviceGetCurrentClocksEventReasons": lambda _: card.reasons,
         "DeviceGetTotalEnergyConsumption": lambda _: 10**9 + 20_000 * int(card.now * 10),
     }.items():
         monkeypatch.setattr(gpu.nvml, f"nvml{name}", answer)
@@ -119,7 +121,7 @@ def test_a_job_sees_only_its_own_gpus_and_tf32_only_when_asked(card):
     gpu.Gpu(found, ["GPU-2", "GPU-3"]).claim("fp32", 8 * GIB)
     assert gpu.os.environ == {
         "CUDA_VISIBLE_DEVICES": "GPU-2,GPU-3",
-        "XLA_PYTHON_CLIENT_MEM_FRACTION": "0.2500",
+        "XLA_CLIENT_MEM_FRACTION": "0.2500",
         "NVIDIA_TF32_OVERRIDE": "0",
     }
     gpu.Gpu(found, ["GPU-3"]).claim("tf32", GIB)

@@ -96,15 +96,26 @@ def test_forward_flops_equal_those_of_jaxs_trace(model):
     """The trace also sees inside loops over time, and groups."""
     workload = workload_of(model, batch=2, framework="jax", mode="forward")
     graph = graph_of(*workload[:2])
-    weights = {name: spec(each.shape, None) for name, each in graph.parameters()}
+    weights = {name: spec(each.shape) for name, each in graph.parameters()}
 
     def forward(weights, inputs):
         return graph.evaluate(inputs, weights, partial(apply_layer, None))
 
-    traced = count_flops(jax.make_jaxpr(forward)(weights, spec(*batch_layout(graph, 2)[0])))
+    shape, bound = batch_layout(graph, 2)[0]
+    traced = count_flops(jax.make_jaxpr(forward)(weights, spec(shape, integers=bool(bound))))
     # JAX also computes the masked half of causal attention: 2 layers, 64 steps, 256 wide.
     masked = 2 * 2 * 2 * 64 * 63 * 256 if model == "transformer" else 0
     assert traced == counts_of(workload).flops + masked
+
+
+def test_the_trace_counts_each_gradient_of_a_transposed_convolution_like_its_forward_pass():
+    def forward(kernel, image):
+        return jax.lax.conv_transpose(image, kernel, (2, 2), "SAME").sum()
+
+    shapes = spec((5, 5, 3, 4)), spec((2, 16, 16, 3))
+    both = jax.value_and_grad(forward, argnums=(0, 1))
+    one_pass = 2 * (2 * 16 * 16) * (5 * 5 * 3 * 4)
+    assert count_flops(jax.make_jaxpr(both)(*shapes)) == 3 * one_pass
 
 
 @pytest.mark.parametrize(

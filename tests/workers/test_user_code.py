@@ -66,6 +66,7 @@ def test_a_breakdown_finds_the_kinds_of_work(worker, framework):
     ("layer", "inputs", "mode", "flops"),
     [
         ("Linear(8, 4)", "2, 8", "forward", 128),
+        ("Upsample(scale_factor=2, mode='bilinear')", "1, 1, 2, 2", "forward", 0),
         ("LSTM(8, 8)", "3, 2, 8", "train", None),
         ("Conv1d(4, 4, 1, groups=2)", "2, 4, 3", "forward", 96),
         ("Conv1d(4, 4, 1, groups=2)", "2, 4, 3", "train", None),
@@ -111,3 +112,16 @@ def test_a_model_for_another_framework_is_unsupported(worker):
 def test_a_wrong_return_value_is_explained(worker):
     outcome = worker.run(job(TORCH.format("pass").replace("8),)", "8))")))
     assert outcome == Failure("error", "TypeError: the inputs must be a tuple, such as (x,)")
+
+
+@pytest.mark.parametrize(
+    ("framework", "source"),
+    [
+        ("torch", TORCH.format("x = x * float('nan')")),
+        ("jax", "import numpy\ndef model(batch): return lambda w, x: x / w, 0.0, (numpy.ones(2),)"),
+    ],
+    ids=["torch", "jax"],
+)
+def test_an_output_that_is_not_finite_is_an_error_in_inference_too(worker, framework, source):
+    outcome = unstarved(worker, job(source, framework, mode="forward"))
+    assert outcome == Failure("error", "the result was not finite after the timed steps")

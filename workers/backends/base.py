@@ -2,7 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, final
+
+import numpy as np
 
 from workers.backends.tensors import Array
 from workers.devices.base import MemoryMeter
@@ -22,6 +24,18 @@ class Runnable(ABC):
     @abstractmethod
     def wait(self) -> None:
         """Return when the device has done all that was started."""
+
+
+@final
+class Call(Runnable):
+    def __init__(self, run: Callable[[], object], wait: Callable[[], None] = lambda: None) -> None:
+        self._run, self._wait = run, wait
+
+    def run(self) -> None:
+        self._run()
+
+    def wait(self) -> None:
+        self._wait()
 
 
 class Link(ABC):
@@ -86,6 +100,9 @@ class Step(Runnable):
     def gradients(self) -> Iterator[tuple[str, Array]]:
         """Like `weights`, after a step in `forward_backward` mode."""
 
+    def result_is_finite(self) -> bool:
+        return bool(np.isfinite(self.result().sum(dtype=np.float64)))
+
     def chip_memory(self, limit_bytes: int) -> MemoryMeter | None:
         """On an accelerator, the framework's own account of its memory."""
         return None
@@ -124,17 +141,3 @@ class Backend(ABC):
     def stream(self, values: Array) -> Runnable:
         """Reads and writes each value once, in place."""
         raise Unsupported("it has no test of bandwidth")
-
-
-def unpack_user_model(made: Any, framework: str, parts: tuple[str, ...]) -> tuple[Any, ...]:
-    """Check what a user's function returned, and give its `parts` and its loss or None."""
-    first = made[0] if isinstance(made, tuple | list) and made else None
-    is_torch = any(each.__module__.startswith("torch.nn.") for each in type(first).__mro__)
-    if callable(first) and is_torch != (framework == "torch") and len(made) > 1 + (not is_torch):
-        other = "torch" if is_torch else "JAX"
-        raise Unsupported(f"the function returned a {other} model; let it take `framework`")
-    if first is None or len(made) - len(parts) not in (0, 1):
-        raise TypeError(f"the function must return ({', '.join(parts)}), and may add a loss")
-    if not isinstance(made[len(parts) - 1], tuple | list):
-        raise TypeError("the inputs must be a tuple, such as (x,)")
-    return (*made, None)[: len(parts) + 1]

@@ -1,6 +1,6 @@
 """TensorFlow: the whole step as a `tf.function` of its own operations, through XLA on request."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, final
 
@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from workers.backends import formulas
-from workers.backends.base import Backend, Runnable, Step
+from workers.backends.base import Backend, Call, Runnable, Step
 from workers.backends.tensors import Array, first_value, make_batch
 from workers.models import ops, optimizers
 from workers.models.graph import Graph, Layer
@@ -36,22 +36,10 @@ class TensorFlowBackend(Backend):
         return _Step(graph, workload)
 
     def matrix_product(self, left: Array, right: Array, precision: str) -> Runnable:
-        return _Call(partial(tf.matmul, *(tf.cast(x, _DTYPES[precision]) for x in (left, right))))
+        return Call(partial(tf.matmul, *(tf.cast(x, _DTYPES[precision]) for x in (left, right))))
 
 
 BACKEND = TensorFlowBackend
-
-
-@final
-class _Call(Runnable):
-    def __init__(self, call: Callable[[], object]) -> None:
-        self._call = call
-
-    def run(self) -> None:
-        self._call()
-
-    def wait(self) -> None:
-        """On a CPU a call returns when it is done."""
 
 
 @final

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from workers.protocol import Device, Mishap
 
+COMPILER_BYTES = 2**31  # allowed beyond the limit while a compiler runs and tries kernels out
+
 
 class Draw(NamedTuple):
     watts: float | None

@@ -10,13 +10,23 @@ from typing import Any, final
 
 import pynvml as nvml
 
-from workers.devices.base import Draw, Hardware
+from workers.devices.base import COMPILER_BYTES, Draw, Hardware
 from workers.devices.packages import packages_for
 from workers.errors import Busy, Unavailable, Unsupported
 from workers.protocol import Device, Mishap
 
 _IDLE_BYTES = 2**30  # more than a desktop holds
-_COMPILER_BYTES = 2**31  # XLA tries kernels out in the same pool as the step's tensors
+# Inherited, these would undo the memory limit or the precision.
+_OVERRIDES = (
+    "XLA_PYTHON_CLIENT_MEM_FRACTION",
+    "XLA_PYTHON_CLIENT_ALLOCATOR",
+    "NVIDIA_TF32_OVERRIDE",
+)
+_UNANSWERED = (
+    nvml.NVMLError_NotSupported,
+    nvml.NVMLError_NoPermission,
+    nvml.NVMLError_FunctionNotFound,
+)
 _POLL_S = 0.005
 _METERED_S = 0.5
 _GIVE_UP_S = 3.0
@@ -47,7 +57,7 @@ class Gpu(Hardware):
             if ray_id.startswith("MIG") or _asked(nvml.nvmlDeviceGetMigMode, gpu, [0])[0]:
                 raise Unavailable("it is divided by MIG, and a slice is not the GPU that it names")
             _check_idle(gpu)
-            limit_mw = _asked(nvml.nvmlDeviceGetEnforcedPowerLimit, gpu, 0)
+            limit_w = _asked(nvml.nvmlDeviceGetEnforcedPowerLimit, gpu, 0) / 1000
             return replace(
                 cpu,
                 name=nvml.nvmlDeviceGetName(gpu),
@@ -58,7 +68,7 @@ class Gpu(Hardware):
                 # NVML and CUDA may number GPUs differently, but agree on this.
                 handle=nvml.nvmlDeviceGetUUID(gpu),
                 index=nvml.nvmlDeviceGetIndex(gpu),
-                surroundings=cpu.name + f", limited to {limit_mw / 1000:g} W" * bool(limit_mw),
+                surroundings=f"{cpu.name}, limited to {limit_w:g} W" if limit_w else cpu.name,
             )
         except nvml.NVMLError as error:
             raise Unavailable(f"NVIDIA's driver does not answer for it: {error}") from None
@@ -66,13 +76,14 @@ class Gpu(Hardware):
     def claim(self, precision: str, limit_bytes: int) -> None:
         if precision == "tf32" and nvml.nvmlDeviceGetCudaComputeCapability(self._gpus[0])[0] < 8:
             raise Unsupported("this GPU has no TF32")
-        for gpu in self._gpus if self.processes == 1 else ():
-            _check_idle(gpu)
-        pool = min(0.95, (limit_bytes + _COMPILER_BYTES) / self.device.memory_bytes)
-        for name in ("XLA_CLIENT_MEM_FRACTION", "NVIDIA_TF32_OVERRIDE"):
+        if self.processes == 1:
+            for gpu in self._gpus:
+                _check_idle(gpu)
+        pool = min(0.95, (limit_bytes + COMPILER_BYTES) / self.device.memory_bytes)
+        for name in _OVERRIDES:
             os.environ.pop(name, None)
         os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(self.handles)
-        os.environ["XLA_PYTHON_CLIENT_MEM_FRACTION"] = f"{pool:.4f}"
+        os.environ["XLA_CLIENT_MEM_FRACTION"] = f"{pool:.4f}"
         if precision != "tf32":
             os.environ["NVIDIA_TF32_OVERRIDE"] = "0"  # whatever a user's model asks of torch
 
@@ -99,7 +110,7 @@ class Gpu(Hardware):
             time.sleep(_POLL_S)
             energy_mj, now = self._energy_mj(), time.monotonic()
             for gpu in self._gpus:
-                reasons |= _asked(nvml.nvmlDeviceGetCurrentClocksThrottleReasons, gpu, 0)
+                reasons |= _asked(nvml.nvmlDeviceGetCurrentClocksEventReasons, gpu, 0)
             if energy_mj != last:
                 moves.append((now, energy_mj))
                 last = energy_mj
@@ -131,6 +142,6 @@ def _memory(gpu: Any) -> Any:
 
 
 def _asked(question: Callable[[Any], Any], gpu: Any, if_unsupported: Any) -> Any:
-    with suppress(nvml.NVMLError_NotSupported, nvml.NVMLError_NoPermission):
+    with suppress(*_UNANSWERED):
         return question(gpu)
     return if_unsupported

@@ -25,8 +25,8 @@ def packages_for(device_type: str) -> dict[str, str]:
         del versions["torch"]
     plugins = _JAX_PLUGINS[device_type]
     plugin = next((f"{name} {found}" for name in plugins if (found := _version([name]))), None)
-    if jaxlib := versions.pop("jaxlib", None):
-        versions |= {"jaxlib": f"{jaxlib} with {plugin}"} if plugin else {}
+    if (jaxlib := versions.pop("jaxlib", None)) and plugin:
+        versions["jaxlib"] = f"{jaxlib} with {plugin}"
     return versions
 
 

@@ -37,9 +37,15 @@ class Tpu(Hardware):
         if "jaxlib" not in packages:
             raise Unavailable("JAX cannot reach it there; install jax[tpu]")
         kind, memory_bytes = _identify(ray_id, patient_until=time.monotonic() + _RELEASE_S)
-        chip = replace(cpu, type="tpu", handle=ray_id, index=int(ray_id), surroundings=cpu.name)
         return replace(
-            chip, name=_NAMES.get(kind, kind), memory_bytes=memory_bytes, packages=packages
+            cpu,
+            name=_NAMES.get(kind, kind),
+            type="tpu",
+            memory_bytes=memory_bytes,
+            packages=packages,
+            handle=ray_id,
+            index=int(ray_id),
+            surroundings=cpu.name,
         )
 
     def claim(self, precision: str, limit_bytes: int) -> None:

@@ -3,7 +3,6 @@
 import os
 import re
 import tempfile
-from collections.abc import Sequence
 from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -11,14 +10,14 @@ from pathlib import Path
 from workers.backends.base import Backend
 from workers.devices import HARDWARE
 from workers.devices.base import Hardware
-from workers.errors import Busy, Unavailable, Unsupported
+from workers.errors import Obstacle
 from workers.host import host
 from workers.measure.peak import measure_peak
 from workers.measure.progress import Reporter
 from workers.measure.round import measure_round
 from workers.measure.split import measure_split
 from workers.measure.user_code import users_line
-from workers.protocol import Device, Failure, Job, Mishap, Outcome, RoundJob
+from workers.protocol import Failure, Job, Mishap, Outcome, RoundJob
 
 # How the frameworks and the C++ runtime word a refused allocation.
 OUT_OF_MEMORY = re.compile(
@@ -30,20 +29,22 @@ OUT_OF_MEMORY = re.compile(
 _NO_KERNEL = re.compile(
     r"not implemented for '(Half|BFloat16)'|could not create a primitive descriptor"
     r"|precision '\w+' is not supported|No (registered '\w+' )?OpKernel"
+    r"|[Uu]nsupported algorithm"
 )
 
 
-def do_job(
-    job: Job, backend: type[Backend], chips: Sequence[Device], supervisor: Connection
-) -> None:
+def do_job(backend: type[Backend], supervisor: Connection) -> None:
+    """Waits for the job, sends `Progress` as it goes, and then the outcome."""
     host.make_expendable()
     folder = Path.cwd()
     # Compilers cache in the job's own folder, so that every first step starts cold.
     for variable in ("TMPDIR", "TORCHINDUCTOR_CACHE_DIR", "NUMBA_CACHE_DIR"):
         os.environ[variable] = tempfile.tempdir = str(folder)
+    job, chips = supervisor.recv()
     device = replace(chips[0], cores=tuple(sorted({core for x in chips for core in x.cores})))
     shared = isinstance(job, RoundJob) and job.split is not None and job.split.one_device
-    hardware = HARDWARE[device.type](device, [each.handle for each in chips], 1 + shared)
+    handles = [each.handle for each in chips]
+    hardware = HARDWARE[device.type](device, handles, processes=2 if shared else 1)
     try:
         outcome = _measure(job, backend, hardware, supervisor)
     except BaseException as error:  # a user's model may call sys.exit
@@ -75,12 +76,8 @@ def printable(text: str) -> str:
 
 
 def _failure(error: BaseException, folder: Path) -> Failure | Mishap:
-    if isinstance(error, Busy):
-        return Mishap("starved", str(error))
-    if isinstance(error, Unavailable):
-        return Failure("unavailable", str(error))
-    if isinstance(error, Unsupported):
-        return Failure("unsupported", str(error))
+    if isinstance(error, Obstacle):
+        return error.outcome()
     if isinstance(error, MemoryError) or OUT_OF_MEMORY.search(str(error)):
         return Failure("out_of_memory", "an allocation was refused")
     message = next(filter(None, map(str.strip, str(error).splitlines())), None)

@@ -4,13 +4,12 @@ import os
 import time
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from statistics import median
 
 import numpy as np
 
 from workers.backends.base import Backend, Step
-from workers.devices.base import Hardware, MemoryMeter
+from workers.devices.base import COMPILER_BYTES, Hardware, MemoryMeter
 from workers.devices.cpu import HostMemory
 from workers.measure.breakdown import breakdown
 from workers.measure.infeed import HostFed
@@ -21,20 +20,11 @@ from workers.measure.user_code import import_model
 from workers.models import costs_of, graph_of
 from workers.protocol import Failure, Outcome, RoundJob, Timing
 
-_COMPILER_BYTES = 2**31  # allowed beyond the limit while a compiler runs
 _MOST_LAYER_RUNS = 20
 
 
 def measure_round(job: RoundJob, backend: Backend, hardware: Hardware, report: Reporter) -> Outcome:
-    workload = job.workload
-    model = import_model(job.code, workload) if job.code else None
-    started = time.perf_counter()
-    if model:
-        step = backend.user_step(model, workload)
-    else:
-        step = backend.step(graph_of(workload.model, workload.model_axes), workload)
-    compile_s = time.perf_counter() - started
-
+    step, compile_s = build_step(job, backend)
     limit_bytes = job.memory_limit_bytes
     memory = step.chip_memory(limit_bytes)
     memory = memory or HostMemory(hardware.device, limit_bytes, job.refuse_allocations)
@@ -43,7 +33,7 @@ def measure_round(job: RoundJob, backend: Backend, hardware: Hardware, report: R
         return _over_limit(memory.peak_bytes())
 
     report.enter(Stage.STEPPING)
-    fed = HostFed(step) if workload.infeed == "host" else None
+    fed = HostFed(step) if job.workload.infeed == "host" else None
     stopwatch = Stopwatch(fed or step, report.heartbeat)
     step_s = stopwatch.warm_up(first_step_s, job.time_s)
     cores = CoreWatch(os.getpid(), report.cores)
@@ -63,9 +53,9 @@ def measure_round(job: RoundJob, backend: Backend, hardware: Hardware, report: R
     draw = hardware.draw(partial(stopwatch.block, samples.steps_per_sample))
     watts, throttled = draw or (None, None)
 
-    report.max_resident_bytes = memory.guard(_COMPILER_BYTES)
+    report.max_resident_bytes = memory.guard(COMPILER_BYTES)
     report.enter(Stage.CHECKING)
-    if problem := starvation or _degenerate_numbers(step, zeros_allowed=bool(model)):
+    if problem := starvation or _degenerate_numbers(step, zeros_allowed=bool(job.code)):
         return problem
     if job.layers:
         whole_s = median(samples.seconds_per_step)
@@ -77,35 +67,43 @@ def measure_round(job: RoundJob, backend: Backend, hardware: Hardware, report: R
         first_step_s=compile_s + first_step_s,
         peak_memory_bytes=peak_bytes,
         infeed_share=infeed_share,
-        counts=step.count() if model else None,
-        step_energy_mj=watts and 1000 * watts * median(samples.seconds_per_step),
+        counts=step.count() if job.code else None,
+        step_energy_mj=1000 * watts * median(samples.seconds_per_step) if watts else None,
         throttled=throttled,
     )
 
 
+def build_step(job: RoundJob, backend: Backend) -> tuple[Step, float]:
+    """With the seconds that it took, but for importing a user's file."""
+    workload = job.workload
+    model = import_model(job.code, workload) if job.code else None
+    started = time.perf_counter()
+    if model:
+        step = backend.user_step(model, workload)
+    else:
+        step = backend.step(graph_of(workload.model, workload.model_axes), workload)
+    return step, time.perf_counter() - started
+
+
 def _load_and_run_once(job: RoundJob, step: Step, memory: MemoryMeter, report: Reporter) -> float:
     # Loading holds one tensor twice at a time. That copy is ours, and not the step's.
-    extra_bytes = _COMPILER_BYTES * step.compiles_when_first_run
+    extra_bytes = COMPILER_BYTES if step.compiles_when_first_run else 0
     if costs := costs_of(job.workload):
         extra_bytes += 4 * max(costs.largest_parameter, job.workload.batch * costs.inputs)
     report.max_resident_bytes = memory.guard(extra_bytes)
     report.enter(Stage.LOADING)
     step.load()
 
-    stopwatch = Stopwatch(step, report.heartbeat)
+    stopwatch, compiling_s = Stopwatch(step, report.heartbeat), None
     if step.compiles_when_first_run:
         report.enter(Stage.COMPILING)
-        first_step_s = stopwatch.block()
+        compiling_s = stopwatch.block()
         memory.rebase(step.held_bytes())
-        memory.reset_peak()
-        report.max_resident_bytes = memory.guard()
-        report.enter(Stage.FIRST_STEP)
-        stopwatch.block()
-        return first_step_s
     memory.reset_peak()
     report.max_resident_bytes = memory.guard()
     report.enter(Stage.FIRST_STEP)
-    return stopwatch.block()
+    step_s = stopwatch.block()
+    return compiling_s or step_s
 
 
 def _over_limit(peak_bytes: int) -> Failure:
@@ -114,9 +112,11 @@ def _over_limit(peak_bytes: int) -> Failure:
 
 def _degenerate_numbers(step: Step, zeros_allowed: bool) -> Failure | None:
     """Hardware may run faster or slower on NaN, so such a step's time is no real step's."""
-    for name, values in chain([("the result", step.result())], step.weights()):
+    if not step.result_is_finite():
+        return Failure("error", "the result was not finite after the timed steps")
+    for name, values in step.weights():
         if not np.isfinite(values.sum(dtype=np.float64)):
             return Failure("error", f"{name} was not finite after the timed steps")
-        if not zeros_allowed and name != "the result" and not values.any():
+        if not zeros_allowed and not values.any():
             return Failure("error", f"{name} was all zeros after the timed steps")
     return None

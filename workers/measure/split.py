@@ -6,9 +6,8 @@ import time
 from workers.backends.base import Backend
 from workers.measure.link import PacedLink
 from workers.measure.progress import Reporter, Stage
+from workers.measure.round import build_step
 from workers.measure.starvation import CoreWatch
-from workers.measure.user_code import import_model
-from workers.models import graph_of
 from workers.protocol import Failure, Outcome, RoundJob, Split, SplitRun, SplitRuns
 
 _TOLERANCES = {"fp32": 1e-3}  # of the largest output; two devices round differently
@@ -17,17 +16,13 @@ _COARSE_TOLERANCE = 5e-2
 
 def measure_split(job: RoundJob, split: Split, backend: Backend, report: Reporter) -> Outcome:
     link = PacedLink(split)  # first, so that each side learns of the other's failure
-    workload = job.workload
-    if job.code:
-        step = backend.user_step(import_model(job.code, workload), workload)
-    else:
-        step = backend.step(graph_of(workload.model, workload.model_axes), workload)
+    step, _ = build_step(job, backend)
     step.load()
     mine = step.half(split.legs, split.side)
 
     report.enter(Stage.CHECKING)
     link.paced = False
-    if (error := mine.check(link)) > _TOLERANCES.get(workload.precision, _COARSE_TOLERANCE):
+    if (error := mine.check(link)) > _TOLERANCES.get(job.workload.precision, _COARSE_TOLERANCE):
         return Failure("error", f"split, its outputs are off by {error:.2g} of the largest")
     for _ in range(2):
         mine.run(link, split.quantize)

@@ -17,6 +17,7 @@ from multiprocessing.connection import Connection, Pipe
 from workers.backends import load_backend
 from workers.host import host
 from workers.measure.child import do_job
+from workers.measure.fork import Fork
 from workers.measure.progress import Stage
 from workers.measure.scratch import use_swept_folder
 from workers.measure.supervisor import Abandoned, supervise
@@ -85,9 +86,11 @@ def _serve(framework: str, actor: Connection) -> None:
             actor.send((Failure("unavailable", f"{framework} cannot be imported: {error}"), {}))
     gc.freeze()  # or a collection in a fork would copy all of the framework's pages
     while True:
-        job, chips = actor.recv()
-        work = partial(do_job, job, backend, chips)
-        actor.send(supervise(work, job.patience, device, actor))
+        # Forked while the driver stores the last result, so that no job waits for it.
+        with Fork(partial(do_job, backend), not_inherited=actor) as child:
+            job, chips = actor.recv()
+            answer = supervise(child, job, chips, actor)
+        actor.send(answer)  # only now are its memory and its device free
 
 
 if __name__ == "__main__":

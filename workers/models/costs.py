@@ -69,7 +69,10 @@ class Costs:
             costs.backward_flops += 2 * layer.multiply_adds * (passes_on + learns)
             if passes_on or learns:
                 learning.add(name)
-                kept.update(layer.inputs * op.keeps_inputs, [name] * op.keeps_output)
+                if op.keeps_inputs:
+                    kept.update(layer.inputs)
+                if op.keeps_output:
+                    kept.add(name)
                 costs.kept += op.scratch(layer.input_shapes)
         costs.kept += sum(sizes[name] for name in kept)
         return costs

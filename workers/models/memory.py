@@ -54,14 +54,14 @@ def floor_bytes(costs: Costs, workload: Workload) -> int:
 def terms(costs: Costs, workload: Workload) -> Terms:
     """In bytes."""
     example = _rows(workload) * workload.element_bytes
-    backward = workload.mode != "forward"
+    gradients, saved = (0, 0) if workload.mode == "forward" else (4 * costs.params, example)
     cast_weights = 2 * costs.params if workload.element_bytes == 2 else 0
     return Terms(
         fixed=2**24,
-        gradients=backward * 4 * costs.params + cast_weights,
+        gradients=gradients + cast_weights,
         largest_parameter=4 * costs.largest_parameter,
-        activations=backward * example * costs.activations,
-        kept=backward * example * costs.kept,
+        activations=saved * costs.activations,
+        kept=saved * costs.kept,
         recurrent=example * costs.recurrent,
         scores=example * costs.scores,
         widest=example * costs.widest,

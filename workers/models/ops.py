@@ -71,7 +71,7 @@ class Dense(Op):
 
     def parameters(self, inputs: Shapes) -> tuple[Parameter, ...]:
         width = inputs[0][-1]
-        return _weights((width, self.units), width, self.gain, self.bias * self.units)
+        return _weights((width, self.units), width, self.gain, self.units if self.bias else None)
 
     def multiply_adds(self, inputs: Shapes) -> int:
         return prod(inputs[0]) * self.units
@@ -114,7 +114,9 @@ class Conv(Op):
 
     def parameters(self, inputs: Shapes) -> tuple[Parameter, ...]:
         window = self.kernel, self.kernel, inputs[0][-1] // self.groups
-        return _weights((*window, self.filters), prod(window), 2, self.bias * self.filters)
+        return _weights(
+            (*window, self.filters), prod(window), 2, self.filters if self.bias else None
+        )
 
     def multiply_adds(self, inputs: Shapes) -> int:
         return prod(self.output_shape(inputs)) * self.kernel**2 * inputs[0][-1] // self.groups
@@ -140,7 +142,9 @@ class Deconv(Op):
 
     def parameters(self, inputs: Shapes) -> tuple[Parameter, ...]:
         shape = self.kernel, self.kernel, self.filters, inputs[0][-1]
-        return _weights(shape, self.kernel**2 * inputs[0][-1] / 4, 2, self.bias * self.filters)
+        return _weights(
+            shape, self.kernel**2 * inputs[0][-1] / 4, 2, self.filters if self.bias else None
+        )
 
     def multiply_adds(self, inputs: Shapes) -> int:
         return prod(inputs[0]) * self.kernel**2 * self.filters

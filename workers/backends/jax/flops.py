@@ -46,5 +46,9 @@ def _convolution(params: Any, image: Any, kernel: Any, output: Any) -> int:
     if prod(params["lhs_dilation"]) == 1:
         return int(prod(output) * window)
     # A transposed one: each real pixel meets the whole window, and the zeros between are no work.
-    pixels = prod(image[axis] for axis in image_axes[2:])
-    return int(output[output_axes[0]] * output[output_axes[1]] * pixels * window)
+    sides = [image[axis] for axis in image_axes[2:]]
+    gaps = zip(sides, params["lhs_dilation"], strict=True)
+    positions = prod(output[axis] for axis in output_axes[2:])
+    if positions < prod((side - 1) * gap + 1 for side, gap in gaps):
+        window = kernel[kernel_axes[1]] * positions  # in its weights' gradient, that is the output
+    return int(output[output_axes[0]] * output[output_axes[1]] * prod(sides) * window)

@@ -40,13 +40,20 @@ def apply_layer(key: Array | None, layer: Layer, w: dict[str, Array], inputs: li
         case ops.Conv():
             strides, padding = (op.stride,) * 2, [(op.padding, op.padding)] * 2
             y = lax.conv_general_dilated(
-                x, w["weight"], strides, padding, None, None, _LAYOUT, op.groups
+                x,
+                w["weight"],
+                strides,
+                padding,
+                dimension_numbers=_LAYOUT,
+                feature_group_count=op.groups,
             )
             return biased(y, op.bias)
         case ops.Deconv():
             edge = op.kernel - 1 - op.padding
             padding = [(edge, edge + op.output_padding)] * 2
-            y = lax.conv_transpose(x, w["weight"], (2, 2), padding, None, _LAYOUT, True)
+            y = lax.conv_transpose(
+                x, w["weight"], (2, 2), padding, dimension_numbers=_LAYOUT, transpose_kernel=True
+            )
             return biased(y, op.bias)
         case ops.Attention():
             query, keys, values = (each.reshape(*each.shape[:2], op.heads, -1) for each in inputs)

@@ -4,7 +4,6 @@ import tempfile
 from abc import abstractmethod
 from collections.abc import Iterator
 from functools import cached_property, partial
-from itertools import chain
 from pathlib import Path
 from typing import Any, Self, final
 
@@ -13,12 +12,13 @@ import jax.numpy as jnp
 import numpy as np
 
 from workers.backends import formulas
-from workers.backends.base import Step, UserModel, unpack_user_model
+from workers.backends.base import Step, UserModel
 from workers.backends.jax.chips import ChipMemory, Placement, Tree
 from workers.backends.jax.flops import count_flops
 from workers.backends.jax.layers import FUNCTIONS, apply_layer
 from workers.backends.jax.profile import operation_times
 from workers.backends.tensors import Array, batch_layout, first_value, make_batch
+from workers.backends.user_model import unpack_user_model
 from workers.devices.base import MemoryMeter
 from workers.errors import Unsupported
 from workers.models.graph import Graph, Layer
@@ -78,6 +78,12 @@ class _JaxStep(Step):
     def held_bytes(self) -> int:
         return sum(each.nbytes for each in jax.live_arrays())
 
+    def result_is_finite(self) -> bool:
+        """A copy of a large output might not fit, and a loss is not worth a compilation."""
+        if self._workload.mode != "forward":
+            return super().result_is_finite()
+        return bool(_all_finite(self._result))
+
     def weights(self) -> Iterator[tuple[str, Array]]:
         return self._named(self._weights)
 
@@ -134,9 +140,8 @@ class _JaxStep(Step):
         if not self._workload.optimizer:
             return None
         count = STATE_TENSORS[self._workload.optimizer]
-        return spec((), None, self._placement.everywhere), [
-            [each] * count for each in jax.tree.leaves(weights)
-        ]
+        moments = [[each] * count for each in jax.tree.leaves(weights)]
+        return spec((), self._placement.everywhere), moments
 
     def _infer(self, weights: Tree, state: Tree, fixed: Tree, batch: Tree) -> Tree:
         return self._outputs(self._cast(weights), fixed, batch), None
@@ -151,11 +156,12 @@ class _JaxStep(Step):
         assert self._workload.optimizer
         loss, gradients = self._derive(weights, state, fixed, batch)
         leaves, structure = jax.tree.flatten(weights)
-        update = partial(formulas.update, FUNCTIONS, self._workload.optimizer, steps=state[0] + 1)
+        steps, moments = state
+        update = partial(formulas.update, FUNCTIONS, self._workload.optimizer, steps=steps + 1)
         with jax.named_scope("optimizer"):
-            updated = list(map(update, leaves, jax.tree.leaves(gradients), state[1]))
+            updated = list(map(update, leaves, jax.tree.leaves(gradients), moments))
         weights = jax.tree.unflatten(structure, [weight for weight, _ in updated])
-        return loss, weights, (state[0] + 1, [tensors for _, tensors in updated])
+        return loss, weights, (steps + 1, [tensors for _, tensors in updated])
 
 
 @final
@@ -163,14 +169,16 @@ class GraphStep(_JaxStep):
     def __init__(self, graph: Graph, workload: Workload, placement: Placement) -> None:
         super().__init__(workload, placement)
         self._graph = graph
-        self._names = [
-            [name for name, each in graph.parameters() if each.trainable == trainable]
-            for trainable in (True, False)
-        ]
+        self._trained = [name for name, each in graph.parameters() if each.trainable]
+        self._frozen = [name for name, each in graph.parameters() if not each.trainable]
         whole, divided = placement.everywhere, placement.divided
-        weights, fixed = self._parameters(lambda _, parameter: spec(parameter.shape, None, whole))
-        batch = [spec(*each, divided) for each in batch_layout(graph, workload.batch)]
-        self.shapes = weights, self._state_like(weights), (fixed, spec((), 2**31, whole)), batch
+        weights, fixed = self._parameters(lambda _, parameter: spec(parameter.shape, whole))
+        batch = [
+            spec(shape, divided, integers=bool(bound))
+            for shape, bound in batch_layout(graph, workload.batch)
+        ]
+        seed = spec((), whole, integers=True)
+        self.shapes = weights, self._state_like(weights), (fixed, seed), batch
 
     def compile(self) -> Self:
         self._call = self._program = self.function.lower(*self.shapes).compile()
@@ -179,8 +187,8 @@ class GraphStep(_JaxStep):
     def _parameters(self, make: Any) -> tuple[Tree, Tree]:
         """As lists: JAX would sort a dictionary's keys at every call."""
         parameters = dict(self._graph.parameters())
-        trained, frozen = ([make(name, parameters[name]) for name in each] for each in self._names)
-        return trained, frozen
+        trained = [make(name, parameters[name]) for name in self._trained]
+        return trained, [make(name, parameters[name]) for name in self._frozen]
 
     def _allocate(self) -> tuple[Tree, Tree, Tree]:
         put = self._placement.replicate
@@ -195,7 +203,7 @@ class GraphStep(_JaxStep):
             with jax.named_scope(layer.name):  # which is how a profile names its operations
                 return apply_layer(key, layer, own, inputs)
 
-        named = dict(zip(chain(*self._names), [*weights, *frozen], strict=True))
+        named = dict(zip(self._trained + self._frozen, [*weights, *frozen], strict=True))
         return self._graph.evaluate(self._cast(batch[0]), named, apply)
 
     def _loss(self, outputs: jax.Array, batch: Tree) -> jax.Array:
@@ -208,7 +216,7 @@ class GraphStep(_JaxStep):
         return np.asarray(self._result, np.float32)
 
     def _named(self, tree: Tree) -> Iterator[tuple[str, Array]]:
-        return zip(self._names[0], map(_on_host, tree), strict=True)
+        return zip(self._trained, map(_on_host, tree), strict=True)
 
 
 @final
@@ -220,7 +228,7 @@ class UserStep(_JaxStep):
         self._model = model
 
     def _allocate(self) -> tuple[Tree, Tree, Tree]:
-        parts = unpack_user_model(self._model(), "jax", ("apply", "params", "inputs"))
+        parts = unpack_user_model(self._model(), "JAX")
         self._apply, params, inputs, self._own_loss = parts
         # Copied, because the step overwrites them and two of them may be one array.
         weights = jax.tree.map(jnp.array, params)
@@ -240,9 +248,14 @@ class UserStep(_JaxStep):
         return np.array([each.sum() for each in _floats(self._result)])
 
 
-def spec(shape: tuple[int, ...], bound: int | None, sharding: Any = None) -> Any:
+def spec(shape: tuple[int, ...], sharding: Any = None, integers: bool = False) -> Any:
     make: Any = jax.ShapeDtypeStruct
-    return make(shape, np.int32 if bound else np.float32, sharding=sharding)
+    return make(shape, np.int32 if integers else np.float32, sharding=sharding)
+
+
+@jax.jit
+def _all_finite(tree: Tree) -> jax.Array:
+    return jnp.array([jnp.isfinite(each).all() for each in _floats(tree)]).all()
 
 
 def _on_host(values: jax.Array) -> Array:

@@ -1,12 +1,11 @@
 """PyTorch: `torch.nn` modules, run eagerly or through `torch.compile`."""
 
-from collections.abc import Callable
 from typing import final
 
 import torch
 import torch._dynamo  # optimizers import it when first made, which would cost each round a second
 
-from workers.backends.base import Backend, Runnable, Step, UserModel
+from workers.backends.base import Backend, Call, Runnable, Step, UserModel
 from workers.backends.tensors import Array
 from workers.backends.torch.step import DTYPES, GraphStep, UserStep
 from workers.errors import Unavailable
@@ -20,6 +19,7 @@ class TorchBackend(Backend):
         if device_type == "gpu" and not torch.cuda.is_available():
             raise Unavailable(f"torch {torch.__version__} cannot start CUDA")
         self._device = torch.device("cuda" if device_type == "gpu" else "cpu")
+        self._wait = torch.get_device_module(self._device).synchronize
         torch.set_num_threads(threads)
 
     def step(self, graph: Graph, workload: Workload) -> Step:
@@ -34,10 +34,10 @@ class TorchBackend(Backend):
         _allow_tf32(precision)
         a, b = (torch.tensor(side).to(self._device, DTYPES[precision]) for side in (left, right))
         out = a @ b
-        return _Call(lambda: torch.mm(a, b, out=out), self._device)
+        return Call(lambda: torch.mm(a, b, out=out), self._wait)
 
     def stream(self, values: Array) -> Runnable:
-        return _Call(torch.tensor(values, device=self._device).neg_, self._device)
+        return Call(torch.tensor(values, device=self._device).neg_, self._wait)
 
 
 BACKEND = TorchBackend
@@ -46,16 +46,3 @@ BACKEND = TorchBackend
 def _allow_tf32(precision: str) -> None:
     """By default torch uses it for cuDNN's convolutions and cells, and not for products."""
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = precision == "tf32"
-
-
-@final
-class _Call(Runnable):
-    def __init__(self, call: Callable[[], object], device: torch.device) -> None:
-        self._call = call
-        self._device = device
-
-    def run(self) -> None:
-        self._call()
-
-    def wait(self) -> None:
-        torch.get_device_module(self._device).synchronize()

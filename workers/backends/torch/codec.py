@@ -11,6 +11,8 @@ from torch import Tensor
 from torch.utils._pytree import tree_leaves
 
 _RANGE = struct.Struct("<ff")
+# Whole floats name their type, because autocast may give a layer another on each side's device.
+_FLOATS = torch.float32, torch.bfloat16, torch.float16, torch.float64
 
 
 def tensors_in(value: Any) -> list[Tensor]:
@@ -32,17 +34,21 @@ def encode(tensor: Tensor, quantize: bool) -> list[memoryview]:
         step = (high - low) / 255 or 1.0
         header = _RANGE.pack(low, step)
         tensor = (tensor.float() - low).div_(step).round_().to(torch.uint8)
+    elif tensor.dtype in _FLOATS:
+        header = bytes([_FLOATS.index(tensor.dtype)])
     return [memoryview(header), tensor.contiguous().view(-1).view(torch.uint8).cpu().numpy().data]
 
 
 def decode(parts: list[bytearray], like: Tensor, device: torch.device) -> Tensor:
     header, content = parts
     raw = torch.frombuffer(content, dtype=torch.uint8).to(device)
-    if header:
+    if len(header) == _RANGE.size:
         low, step = _RANGE.unpack(header)
         values = raw.to(like.dtype).mul_(step).add_(low).view(like.shape)
     else:
-        values = raw.view(like.dtype).view(like.shape)
+        values = (
+            raw.view(_FLOATS[header[0]] if header else like.dtype).to(like.dtype).view(like.shape)
+        )
     # Later layers were traced for its layout, and some only work on that.
     return values if like.is_contiguous() else torch.empty_like(like, device=device).copy_(values)
 

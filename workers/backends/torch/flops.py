@@ -8,13 +8,18 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.flop_counter import flop_registry
 
 # Operations that multiply matrices. torch's counter takes those without a formula as free.
-_PRODUCTS = re.compile(r"rnn|lstm|gru|attention|transformer|linear|conv(?!ert)|mm$|mv$|dot$|cdist")
+_PRODUCTS = re.compile(
+    r"rnn|lstm|gru|attention|transformer|^(?!_?upsample).*linear|conv(?!ert)|mm$|mv$|dot$|cdist"
+)
 _GROUPS_ARGUMENT = 9  # of convolution_backward, whose formula ignores it
 
 
 def count_flops(run: Callable[[], None]) -> int | None:
-    with _Counter() as counter:
-        run()
+    try:
+        with _Counter() as counter:
+            run()
+    except (RuntimeError, MemoryError):  # such as for `torch.cond`; the timing stands without
+        return None
     return int(counter.flops) if counter.trusted else None
 
 
@@ -31,6 +36,8 @@ class _Counter(TorchDispatchMode):
             result = func(*args, **kwargs)
             self.flops += flop_registry[packet](*args, **kwargs, out_val=result)
             if packet.__name__ == "convolution_backward" and args[_GROUPS_ARGUMENT] != 1:
+                self.trusted = False
+            if "attention" in packet.__name__:  # its formulas count masked and recomputed scores
                 self.trusted = False
             return result
         # In inference mode, composite operations arrive whole; count what they are made of.

@@ -13,6 +13,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from workers.backends.base import Half, Link
 from workers.backends.torch import codec
 from workers.backends.torch.layered import Pieces
+from workers.backends.torch.program import Program
 from workers.errors import Unsupported
 from workers.models.graph import INPUT
 from workers.protocol import Leg
@@ -26,19 +27,11 @@ class TorchHalf(Half):
         self, pieces: Pieces, legs: Sequence[Leg], side: str, whole: Callable[[], Any]
     ) -> None:
         self._pieces, self._legs, self._side, self._whole = pieces, legs, side, whole
-        layers = pieces.program.layers
-        self._last = list(layers)[-1]
+        self._last = list(pieces.program.layers)[-1]
         self._shapes = {INPUT: _hollow(tree_leaves(pieces.inputs))}
         pieces.run_whole(lambda name, value: self._shapes.update({name: _hollow(value)}))()
 
-        self._takes = [
-            list(
-                dict.fromkeys(
-                    x for n in leg.layers for x in layers[n].inputs if x not in leg.layers
-                )
-            )
-            for leg in legs
-        ]
+        self._takes = [_inputs_from_outside(leg, pieces.program) for leg in legs]
         wanted = {self._last}.union(*self._takes)
         self._gives = [[name for name in leg.layers if name in wanted] for leg in legs]
         own = [index for index, leg in enumerate(legs) if leg.side == side and leg.layers]
@@ -76,7 +69,8 @@ class TorchHalf(Half):
         self._pieces.program.module.zero_grad()
         for index, leg in enumerate(self._legs):
             if index:
-                self._take_turns(leg.side, self._values, {n: s for n, s, _ in leg.incoming})
+                paces = {name: seconds for name, seconds, _ in leg.incoming}
+                self._take_turns(leg.side, self._values, paces)
             if index in self._modules:
                 self._forward(index)
 
@@ -106,11 +100,12 @@ class TorchHalf(Half):
             elif leg.update_bytes:
                 self._link.receive()
             if index:
-                paces = {name: s for name, _, s in leg.incoming if name != INPUT}
+                paces = {name: seconds for name, _, seconds in leg.incoming if name != INPUT}
                 arrived: dict[str, Any] = gradients if leg.side == self._side else {}
                 self._take_turns(self._legs[index - 1].side, arrived, paces)
-                for name in paces if leg.side != self._side else ():
-                    _accumulate(gradients, name, arrived[name])
+                if leg.side != self._side:
+                    for name in paces:
+                        _accumulate(gradients, name, arrived[name])
 
     def _derive(self, index: int, gradients: dict[str, Any]) -> None:
         pairs = [
@@ -173,6 +168,11 @@ class _WithoutDropout(TorchFunctionMode):
             args = (*args[:4], 0.0, *args[5:]) if len(args) > 4 else args
             kwargs = {key: value for key, value in kwargs.items() if key != "dropout_p"}
         return func(*args, **kwargs)
+
+
+def _inputs_from_outside(leg: Leg, program: Program) -> list[str]:
+    inputs = (each for name in leg.layers for each in program.layers[name].inputs)
+    return list(dict.fromkeys(each for each in inputs if each not in leg.layers))
 
 
 def _difference(got: Any, expected: Any) -> float:

@@ -31,8 +31,12 @@ def lower(graph: Graph) -> fx.GraphModule:
         args = tuple(nodes[name] for name in layer.inputs)
         source = layers.get(layer.inputs[0])
         # As vision models do, activations and sums overwrite an image that nothing else needs.
-        in_place = source is not None and len(source.shape) == 3 and readers[source.name] == 1
-        in_place = in_place and source is not None and isinstance(source.op, _OVERWRITABLE)
+        in_place = (
+            source is not None
+            and isinstance(source.op, _OVERWRITABLE)
+            and len(source.shape) == 3
+            and readers[source.name] == 1
+        )
         owner = layers[layer.borrows or layer.name]
         if isinstance(layer.op, ops.TiedDense):
             root[layer.name] = _Tied(layer.op, transposed=isinstance(owner.op, ops.Dense))
@@ -76,7 +80,7 @@ def _module(layer: Layer) -> nn.Module:
             return nn.Linear(width, op.units, op.bias)
         case ops.Conv():
             return nn.Conv2d(
-                width, op.filters, op.kernel, op.stride, op.padding, 1, op.groups, op.bias
+                width, op.filters, op.kernel, op.stride, op.padding, groups=op.groups, bias=op.bias
             )
         case ops.Deconv():
             shape = width, op.filters, op.kernel

@@ -3,7 +3,6 @@
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any, final
 
 import torch
@@ -97,7 +96,7 @@ class Program:
     def _tensors(self, nodes: Sequence[fx.Node]) -> Iterator[Tensor]:
         for node in nodes:
             if node.op in ("get_attr", "call_module"):
-                found = reduce(getattr, str(node.target).split("."), self.module)
+                found = operator.attrgetter(str(node.target))(self.module)
                 yield from found.parameters() if isinstance(found, nn.Module) else [found]
             yield from self._tensors([n for n in node.all_input_nodes if n not in self._owner])
 

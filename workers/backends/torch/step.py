@@ -11,16 +11,18 @@ from typing import Any, final
 import numpy as np
 import torch
 from torch import Tensor, fx, nn
-from torch.utils._pytree import tree_leaves, tree_map_only
+from torch.utils._pytree import tree_map_only
 
-from workers.backends.base import Half, Step, UserModel, unpack_user_model
+from workers.backends.base import Half, Step, UserModel
 from workers.backends.tensors import Array, first_value, make_batch
+from workers.backends.torch.codec import tensors_in
 from workers.backends.torch.flops import count_flops
 from workers.backends.torch.half import TorchHalf
 from workers.backends.torch.layered import Pieces, time_layers
 from workers.backends.torch.layers import lower, tensors_of
 from workers.backends.torch.memory import CudaMemory
 from workers.backends.torch.program import Program, export_program
+from workers.backends.user_model import unpack_user_model
 from workers.devices.base import MemoryMeter
 from workers.models import optimizers
 from workers.models.graph import Graph
@@ -84,8 +86,12 @@ class _TorchStep(Step):
         weights = [*self._module.parameters(), *self._module.buffers()]
         state = list(self._optimizer.state.values()) if self._optimizer else []
         held = weights, [each.grad for each in weights], state, self._inputs, self._targets
-        tensors = (x for x in tree_leaves((held, self._result)) if isinstance(x, Tensor))
-        return sum(x.nbytes for x in tensors if not x.is_sparse)
+        return sum(x.nbytes for x in tensors_in((held, self._result)) if not x.is_sparse)
+
+    def result_is_finite(self) -> bool:
+        """From its extremes, because a copy of a large output might not fit."""
+        outputs = (each.detach() for each in _floats(self._result) if each.numel())
+        return all(end.isfinite() for each in outputs for end in each.aminmax())
 
     def chip_memory(self, limit_bytes: int) -> MemoryMeter | None:
         return CudaMemory(limit_bytes) if self._device.type == "cuda" else None
@@ -180,7 +186,7 @@ class UserStep(_TorchStep):
     def _allocate(self) -> tuple[Any, Any]:
         for seed in (random.seed, np.random.seed, torch.manual_seed):
             seed(0)  # both sides of a split must have the same weights
-        module, inputs, loss = unpack_user_model(self._model(), "torch", ("module", "inputs"))
+        module, inputs, loss = unpack_user_model(self._model(), "torch")
         self._module = module.to(self._device)
         self._own_loss: Callable[[Any], Tensor] | None = loss
         return inputs, []
@@ -219,7 +225,7 @@ def _array(tensor: Tensor) -> Array:
 
 
 def _floats(tree: Any) -> list[Tensor]:
-    return [x for x in tree_leaves(tree) if isinstance(x, Tensor) and x.is_floating_point()]
+    return [each for each in tensors_in(tree) if each.is_floating_point()]
 
 
 def _operation(event: Any) -> str:

@@ -21,7 +21,6 @@ from orchestrator.cluster.settings import PRIVATE_TPU, private_home
 
 _LONGEST_TEMP_DIR = 20  # Ray's socket paths, which start with it, must stay under 104 bytes
 OBJECT_STORE_BYTES = 80 * 2**20  # about Ray's minimum; by default it takes 30% of memory
-_IDLE_HELPERS = {"log_monitor.py", "monitor.py", "dashboard.py"}
 
 
 def kill_session(leader: int) -> None:
@@ -48,23 +47,25 @@ def _run_head(scratch: Path, driver: TextIO) -> None:
     """Tell the driver the address, and return when any part of Ray has died."""
     os.environ.update(private_home(scratch), TMPDIR=str(scratch))
     os.chdir(scratch)
-    import ray
     from ray._private.accelerators.tpu import TPUAcceleratorManager
+    from ray._private.node import Node
+    from ray._private.parameter import RayParams
+
+    class BareNode(Node):
+        def start_api_server(self, **_: object) -> None:
+            """With the dashboard off, Ray would still wait seconds for one that reports usage."""
 
     chips = TPUAcceleratorManager.get_current_node_num_accelerators()
-    ray.init(
-        address="local",
+    parameters = RayParams(
         resources={"TPU": 0, PRIVATE_TPU: chips},
         object_store_memory=OBJECT_STORE_BYTES,
         include_dashboard=False,
-        log_to_driver=False,
-        _temp_dir=str(scratch),
+        include_log_monitor=False,  # type: ignore[arg-type]
+        no_monitor=True,
+        temp_dir=str(scratch),
     )
-    for helper in psutil.Process().children():
-        if _IDLE_HELPERS & {Path(argument).name for argument in helper.cmdline()[:3]}:
-            helper.kill()
-            helper.wait()
-    _tell(driver, address=ray.get_runtime_context().gcs_address, scratch=str(scratch))
+    node = BareNode(parameters, head=True)
+    _tell(driver, address=node.gcs_address, scratch=str(scratch))
     os.wait()
 
 

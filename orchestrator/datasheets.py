@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from orchestrator.spec.point import words
+from orchestrator.spec.selector import words
 
 
 class Datasheet(NamedTuple):

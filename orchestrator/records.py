@@ -25,6 +25,7 @@ from workers.protocol import (
 )
 
 STATUSES = ("ok", "does_not_fit", "too_slow", "timeout", "unsupported", "error", "infeasible")
+AT_ANY_BATCH = "even at batch"  # in the detail of a point that no halving made fit
 
 
 @dataclass(frozen=True)

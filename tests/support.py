@@ -1,6 +1,7 @@
 """Made-up devices and a simulated clock, for testing decisions without a cluster."""
 
 import math
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,9 +14,9 @@ from orchestrator.schedule.events import Dismiss, Ended, Joined, Start, Tick
 from orchestrator.schedule.offload_source import OffloadSource
 from orchestrator.schedule.scheduler import Scheduler
 from orchestrator.schedule.search_source import SearchSource
+from orchestrator.spec.attachments import Files
 from orchestrator.spec.point import without_idle_axes
 from orchestrator.spec.sweep import parse_sweep
-from orchestrator.spec.user_model import Files
 from workers.models import MODELS, counts_of
 from workers.protocol import (
     FRAMEWORKS,
@@ -77,6 +78,11 @@ def device(name="Test CPU", type="cpu", memory=16 * GIB, cores=(0, 1), host="nod
     packages = {"torch": "2.0", "jax": "0.9", "jaxlib": "0.9"} | others
     installed = {package: version for package, version in packages.items() if version}
     return Device(name, type, host, cores, memory, host_memory, installed, **fields)
+
+
+def gpu():
+    plain = device("Test GPU", "gpu", memory=80 * GIB)
+    return replace(plain, driver_version="1.0", surroundings="Test CPU, limited to 700 W")
 
 
 def timing(step_s=0.01, peak_bytes=MIB):

@@ -192,9 +192,17 @@ def _change(
     low, high = (ratio / _factor(half), ratio * _factor(half)) if ratio and half else (None, None)
     if ratio and a["batch"] != b["batch"]:
         detail = detail or f"for one example, at batch {a['batch']} and {b['batch']}"
-    times = _time_ms(a), _time_ms(b)
     return Change(
-        describe_row(a), a["point_id"], a["device"], verdict, *times, ratio, low, high, detail
+        point=describe_row(a),
+        point_id=a["point_id"],
+        device=a["device"],
+        verdict=verdict,
+        a_ms=_time_ms(a),
+        b_ms=_time_ms(b),
+        ratio=ratio,
+        low=low,
+        high=high,
+        detail=detail,
     )
 
 

@@ -3,15 +3,14 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
-from orchestrator.analysis.selection import Selection
+from orchestrator.analysis.selection import Selection, values_asked
 from orchestrator.errors import InputError
 from orchestrator.rows.grouping import distinct, grouped
 from orchestrator.rows.points import describe_row, point_of
 from orchestrator.spec.columns import COLUMN_TYPES, OFFLOAD_COLUMNS, Row
 from orchestrator.spec.offload import SCENARIO_AXES
-from workers.protocol import Workload
+from workers.protocol import SETTINGS
 
-_SETTINGS = Workload._fields[3:]
 _BRINGS = {"framework": "compile", "mode": "optimizer"}  # a change of one may force the other
 
 
@@ -24,7 +23,7 @@ class Side:
 
     def only(self, column: str) -> list[object]:
         """The column's value in a list, if it has just one."""
-        values = distinct(self.rows, column)
+        values = values_asked(self.rows, column)
         return values if len(values) == 1 else []
 
 
@@ -40,7 +39,7 @@ def match(a: Side, b: Side) -> Matches:
     named = {*a.selection.wanted, *b.selection.wanted, "device"}
     named |= {_BRINGS[name] for name in named & _BRINGS.keys() if _differ(a, b, name)}
     free = {name for name in named if _differ(a, b, name)}
-    key = _key_without(free, "device" in free)
+    key = _key_without(free)
     first, second = (_one_each(side, key) for side in (a, b))
     return Matches(
         [(row, second[point]) for point, row in first.items() if point in second],
@@ -51,7 +50,7 @@ def match(a: Side, b: Side) -> Matches:
 
 def why_apart(a: Side, b: Side) -> str | None:
     """How to compare two sides that differ in a setting throughout."""
-    apart = [name for name in ("model", *_SETTINGS) if _differ(a, b, name)]
+    apart = [name for name in ("model", *SETTINGS) if _differ(a, b, name)]
     apart = [name for name in apart if None not in a.only(name) + b.only(name)]
     if not apart:
         return None
@@ -69,8 +68,9 @@ def _differ(a: Side, b: Side, column: str) -> bool:
     return bool(first and second) and first != second
 
 
-def _key_without(free: set[str], any_device: bool) -> Callable[[Row], Hashable]:
-    axes = {"model", "batch", "batch_requested", *_SETTINGS, *SCENARIO_AXES}
+def _key_without(free: set[str]) -> Callable[[Row], Hashable]:
+    any_device = "device" in free
+    axes = {"model", "batch", "batch_requested", *SETTINGS, *SCENARIO_AXES}
     free = {name for name in free if name in axes or name not in COLUMN_TYPES | OFFLOAD_COLUMNS}
     free |= {"batch"} if "batch_requested" in free else set()
 

@@ -4,16 +4,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import prod
-from operator import itemgetter
 
-from orchestrator.analysis.fitting import Memory
+from orchestrator.analysis.memory import Memory
 from orchestrator.analysis.step_model import FEWEST_ROWS, StepModel, numeric_axes
 from orchestrator.errors import InputError
+from orchestrator.records import AT_ANY_BATCH
 from orchestrator.rows.grouping import grouped, of_latest_environments
 from orchestrator.rows.points import point_of
 from orchestrator.spec.columns import Row
 from orchestrator.spec.grid import Points
-from orchestrator.spec.point import distinctive_axes, point_id, selects
+from orchestrator.spec.point import distinctive_axes, point_id
+from orchestrator.spec.selector import selects
 from orchestrator.spec.values import MAX_POINTS
 from orchestrator.units import counted
 from workers.models import costs_of
@@ -102,12 +103,13 @@ class _Predictor:
     ) -> None:
         ok = ((point, row) for point, row in known if row["status"] == "ok")
         # Requests that were capped to one batch count once.
-        times = {point._replace(batch=row["batch"]): row["step_ms"] for point, row in ok}
+        times = {point.with_batch(row["batch"]): row["step_ms"] for point, row in ok}
         self._ran = ran = list(times)
         self._memory = Memory(ran, list(_refused(known)), limit_bytes, device_type)
         self._model = StepModel(ran, list(times.values())) if len(ran) >= FEWEST_ROWS else None
-        columns = grouped((each for x in ran for each in _extent(x).items()), itemgetter(0))
-        self._ranges = {name: (min(each)[1], max(each)[1]) for name, each in columns.items()}
+        extents = list(map(_extent, ran))
+        columns = {name: [each[name] for each in extents] for name in extents[0]} if ran else {}
+        self._ranges = {name: (min(values), max(values)) for name, values in columns.items()}
 
     def rows(self, points: list[Workload], device: str) -> list[Row]:
         rows = {
@@ -160,8 +162,8 @@ class _Predictor:
 def _refused(known: list[tuple[Workload, Row]]) -> Iterator[Workload]:
     for point, row in known:
         if row["status"] == "does_not_fit":
-            halved_to_the_end = "even at batch" in (row["detail"] or "")
-            yield point._replace(batch=1 if halved_to_the_end else row["batch"])
+            halved_to_the_end = AT_ANY_BATCH in (row["detail"] or "")
+            yield point.with_batch(1 if halved_to_the_end else row["batch"])
         elif row["capped"]:
             yield point
 

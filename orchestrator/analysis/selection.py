@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from orchestrator.errors import InputError, suggestion
-from orchestrator.rows.grouping import distinct, grouped
+from orchestrator.rows.grouping import grouped
 from orchestrator.spec.columns import COLUMN_TYPES, Row
 from orchestrator.spec.document import normal_key
-from orchestrator.spec.point import selects
+from orchestrator.spec.selector import selects
 
 # To name one of these is to ask for earlier environments too.
 _OF_THE_ENVIRONMENT = {
@@ -72,16 +72,23 @@ class Selection:
                     for row in rows
                     if test(row, column, value) or (keep_empty and not row.get(column))
                 ]
-        values = [str(each) for each in distinct(rows, column) if each is not None]
-        more = ", …" * (len(values) > _VALUES_SHOWN)
+        values = [str(each) for each in values_asked(rows, column) if each is not None]
+        more = ", …" if len(values) > _VALUES_SHOWN else ""
         has = f"there is {', '.join(values[:_VALUES_SHOWN])}{more}" if values else "it is empty"
         raise InputError(f"{self.text}: no row has {column} {value}; {has}")
 
 
+def values_asked(rows: list[Row], column: str) -> list[object]:
+    return list(dict.fromkeys(_asked(row, column) for row in rows))
+
+
+def _asked(row: Row, column: str) -> object:
+    """The batch is that of the request, or a point that is newly capped would drop out."""
+    return (row.get("batch_requested") or "max") if column == "batch" else row.get(column)
+
+
 def _equals(row: Row, column: str, value: str) -> bool:
-    actual = row.get(column)
-    if column == "batch":  # as asked for, or a point that is newly capped would drop out
-        actual = row.get("batch_requested") or "max"
+    actual = _asked(row, column)
     if isinstance(actual, int | float) and not isinstance(actual, bool):
         return bool(re.fullmatch(r"-?\d+\.?\d*(e-?\d+)?", value)) and actual == float(value)
     if column in ("sweep", "label"):
@@ -94,8 +101,8 @@ def _abbreviates(row: Row, column: str, value: str) -> bool:
     if not value or actual is None:
         return False
     if column == "device":
-        return selects(value.lower(), actual, row.get("device_type") or "")
-    if column.endswith("_version"):  # 2.1 means 2.1.3, and not 2.13
+        return selects(value.lower(), actual, row.get("device_type"))
+    if column in ("framework_version", "driver_version"):  # 2.1 means 2.1.3, and not 2.13
         return bool(re.match(rf"{re.escape(value)}(?!\d)", actual))
     if isinstance(actual, datetime):
         return actual.isoformat().startswith(value)

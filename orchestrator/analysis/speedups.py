@@ -95,7 +95,7 @@ def platforms(study: Study, ceilings: Ceilings) -> list[Speedup]:
 
 def software(study: Study) -> list[Speedup]:
     """Setups of one device that differ in one thing: framework, version, precision or the like."""
-    hardware = {"device", "mode", "chips", "threads"}
+    hardware = {"chips", "threads"}
     found = _one_difference([*study.measurements, *study.earlier])
     current = [
         each
@@ -145,7 +145,8 @@ def _at_same_batch(base: _Batches, other: _Batches) -> Iterator[Pair]:
             a, b = base[shape], other[shape]
             tops = Pair(a[max(a)], b[max(b)])
             if a.keys().isdisjoint(b) or all(each.row["batch_requested"] is None for each in tops):
-                yield from [tops] * all(each.at_limit for each in tops)
+                if all(each.at_limit for each in tops):
+                    yield tops
             else:
                 yield from (Pair(a[batch], b[batch]) for batch in a if batch in b)
 

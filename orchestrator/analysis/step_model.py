@@ -41,9 +41,7 @@ class Sizes:
     def of(cls, workloads: Sequence[Workload]) -> "Sizes":
         values = np.array([list(numeric_axes(each).values()) for each in workloads], dtype=float)
         # A user's axis may be zero or negative.
-        places = np.where(
-            values > 0, np.log2(np.abs(values) + (values == 0)), np.arcsinh(values) - 1
-        )
+        places = np.log2(values, out=np.arcsinh(values) - 1, where=values > 0)
         return cls(places, np.array(list(map(_work, workloads)), dtype=float))
 
     def __getitem__(self, rows: NDArray[np.int64] | slice) -> "Sizes":

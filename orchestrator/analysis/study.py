@@ -29,7 +29,7 @@ class Setup(NamedTuple):
     label: str
 
     def differences(self, other: "Setup") -> set[str]:
-        """Without those that another difference brings with it."""
+        """Within one mode. Without those that another difference brings with it."""
         found = {name for name, a, b in zip(self._fields, self, other, strict=True) if a != b}
         if found & {"device", "framework", "label"}:
             found.discard("version")
@@ -37,7 +37,7 @@ class Setup(NamedTuple):
             found -= {"threads", "label"}
         if "framework" in found and (self._always_compiles or other._always_compiles):
             found.discard("compile")
-        return found - {"optimizer"} if "mode" in found else found
+        return found
 
     def name(self, fields: Collection[str], in_full: bool = False) -> str:
         """What is usual goes without saying, unless it is `in_full`."""
@@ -107,6 +107,10 @@ class Series(NamedTuple):
         return next(name for name in rates if all(each.row[name] for each in self.members))
 
 
+# By setup and shape: the status of each batch that was asked for and did not run.
+Refusals = dict[tuple[Setup, Shape], dict[int, str]]
+
+
 class Study:
     def __init__(self, rows: Sequence[Row], earlier: Sequence[Row] = ()) -> None:
         """`earlier` are from other environments, and serve only to compare those."""
@@ -119,13 +123,11 @@ class Study:
             for software, alike in grouped([*points, *earlier], _software).items()
             if len({row["environment"] for row in alike}) > 1
         }
-        # By setup and shape: the status of each batch that was asked for and did not run.
-        self.refusals: dict[tuple[Setup, Shape], dict[int, str]] = {}
-        self.measurements = self._measure(points)
+        self.measurements, self.refusals = self._measure(points)
         ids = {row["measurement_id"] for row in points if row["status"] == "ok"}
         # Those left out for a later one of their workload.
         self.passed_over = max(0, len(ids) - len(self.measurements))
-        self.earlier = self._measure(earlier)
+        self.earlier, _ = self._measure(earlier)
 
     @cached_property
     def series(self) -> list[Series]:
@@ -155,29 +157,28 @@ class Study:
     def name(self, setup: Setup, without: Iterable[str] = ()) -> str:
         return setup.name(({"framework"} | self.varying) - set(without))
 
-    def _measure(self, rows: Sequence[Row]) -> list[Measurement]:
+    def _measure(self, rows: Sequence[Row]) -> tuple[list[Measurement], Refusals]:
         """Each counts once, however many requests or sweeps it answers."""
         keyed = grouped(
             rows, lambda row: (self._setup(row), Shape(row["model"], model_axes_of(row)))
         )
         found = []
+        refusals: Refusals = {}
         for key, alike in keyed.items():
             ran = grouped((row for row in alike if row["status"] == "ok"), lambda row: row["batch"])
             refused = {
-                row["batch_requested"] or row["batch"]: "does_not_fit"
-                if row["capped"] and row["status"] == "ok"
-                else row["status"]
+                row["batch_requested"] or row["batch"]: status
                 for row in alike
-                if row["capped"] or row["status"] != "ok"
+                if (status := _refusal(row))
             }
             if refused:
-                self.refusals[key] = refused
+                refusals[key] = refused
             for batch, same in sorted(ran.items()):
                 at_limit = refused.get(2 * batch) in ("does_not_fit", "too_slow") or any(
                     row["capped"] or row["batch_requested"] is None for row in same
                 )
                 found.append(Measurement(*key, batch, min(same, key=age), at_limit))
-        return found
+        return found, refusals
 
     def _setup(self, row: Row) -> Setup:
         version = row["framework_version"] or ""
@@ -185,6 +186,12 @@ class Study:
             version = f"{version} ({(row['environment'] or row['origin'])[:8]})".strip()
         rest = (row[name] for name in Setup._fields[3:])
         return Setup(row["device"], row["framework"], version, *rest)
+
+
+def _refusal(row: Row) -> str | None:
+    if row["status"] != "ok":
+        return str(row["status"])
+    return "does_not_fit" if row["capped"] else None
 
 
 def _software(row: Row) -> tuple[str | None, ...]:

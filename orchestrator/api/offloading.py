@@ -9,14 +9,14 @@ from orchestrator.api.lookup import PathLike, option
 from orchestrator.errors import InputError, OrchestrateError
 from orchestrator.files import replacing
 from orchestrator.spec import question
+from orchestrator.spec.attachments import Files
 from orchestrator.spec.axes import one_of, whole_number
 from orchestrator.spec.document import read_file
+from orchestrator.spec.fields import quantity
 from orchestrator.spec.layer_profile import SIDES, LayerProfile, read_profile
 from orchestrator.spec.network import PRESETS, Network, preset, read_network
-from orchestrator.spec.numbers import quantity
 from orchestrator.spec.question import Question
 from orchestrator.spec.sweep import parse_sweep
-from orchestrator.spec.user_model import Files
 from workers.protocol import LayerTimes, Patience, RoundJob
 
 if TYPE_CHECKING:

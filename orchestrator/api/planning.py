@@ -58,7 +58,7 @@ def plan(sweep: PathLike, *, db: PathLike | None = None, output: PathLike | None
     for point, _, _ in rows:
         if costs := costs_of(point):
             flops += costs.flops(point)
-            family = point[:2], point[3:]
+            family = point.model, point.model_axes, point.settings
             if point.batch >= largest.setdefault(family, point).batch:
                 largest[family] = point
     counts = list(map(counts_of, largest.values()))

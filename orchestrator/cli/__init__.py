@@ -1,5 +1,6 @@
 """The `orchestrate` command: thin wrappers over the Python API."""
 
+import gc
 import os
 import sys
 from importlib import metadata
@@ -7,16 +8,26 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.cli import analysing, comparing, inspecting, offloading, running
+from orchestrator.cli import analysing, comparing, inspecting, offloading, running, transfer
 from orchestrator.errors import HeadLost, OrchestrateError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 for command in (
-    *(inspecting.init, running.launch, running.resume, inspecting.plan, inspecting.status),
-    *(inspecting.export, inspecting.import_),
-    *(analysing.report, comparing.compare, analysing.predict),
-    *(offloading.profile, offloading.partition, inspecting.devices, inspecting.models),
+    inspecting.init,
+    running.launch,
+    running.resume,
+    inspecting.plan,
+    inspecting.status,
+    transfer.export,
+    transfer.import_,
+    analysing.report,
+    comparing.compare,
+    analysing.predict,
+    offloading.profile,
+    offloading.partition,
+    inspecting.devices,
+    inspecting.models,
 ):
     app.command(command.__name__.rstrip("_"))(command)
 
@@ -47,3 +58,5 @@ def main() -> None:
         if isinstance(error, HeadLost):
             os._exit(error.exit_status)  # Ray's own teardown would crash without the head
         sys.exit(error.exit_status)
+    finally:
+        gc.freeze()  # or Python scans every object again on its way out

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import orchestrator
-from orchestrator.cli.options import Db, Json, OptionalSweep, SweepArgument
+from orchestrator.cli.options import Db, Json, OptionalSweep, SweepArgument, TableOutput
 from orchestrator.cli.output import console, print_json, print_table
 from orchestrator.units import counted
 
@@ -27,7 +27,7 @@ def report(
     output = output or (None if as_json else Path("report.html"))
     found = orchestrator.report(sweep, output=output, db=db)
     if as_json:
-        print_json(found.figures())
+        print_json(found.as_json())
     else:
         console().print(" ".join(found.basis), style="bold")
         for finding in found.findings:
@@ -38,7 +38,7 @@ def report(
 
 def predict(
     sweep: SweepArgument,
-    output: Annotated[Path, typer.Option("--output", "-o", help="A .parquet or .csv file.")],
+    output: TableOutput,
     db: Db = None,
 ) -> None:
     """Predict a sweep's unmeasured points from its measured ones.

@@ -7,7 +7,7 @@ from orchestrator.driver.summary import Gain, Highlight, Summary
 from orchestrator.rows.points import describe_row
 from orchestrator.spec.columns import DEFAULT_LABEL
 from orchestrator.store.location import locate, shown
-from orchestrator.units import counted, format_duration, format_flops, format_number
+from orchestrator.units import counted, format_duration, format_flops, format_number, format_share
 from workers.protocol import Spent, Use
 
 _ENDINGS = {
@@ -47,10 +47,10 @@ def print_summary(summary: Summary, db: str | None) -> None:
         print_table(headers, map(_cells, summary.highlights), left=2)
     if summary.gains:
         out.print()
-        headers = ["network", "least", "patterns", "best gain on mobile only", "on cloud only"]
+        headers = ["network", "least", "patterns", "best gain over mobile only", "over cloud only"]
         print_table(headers, map(_gain_cells, summary.gains), left=3)
     if summary.search and summary.best:
-        out.print(f"\nThe {summary.search}{' so far' * bool(status.pending)}:")
+        out.print(f"\nThe {summary.search}{' so far' if status.pending else ''}:")
         for device, row in summary.best.items():
             found = (
                 row and f"{format_number(row[summary.search.objective])}, by {describe_row(row)}"
@@ -83,7 +83,7 @@ def _cells(found: Highlight) -> list[object]:
         found.capped,
         " to ".join(dict.fromkeys(steps)),
         f"{format_flops(found.best_flops_per_s)}/s" if found.best_flops_per_s else "",
-        f"{found.best_utilization:.0%}" if found.best_utilization else "",
+        format_share(found.best_utilization) if found.best_utilization else "",
     ]
 
 

@@ -62,20 +62,26 @@ def _print_changes(changes: list["Change"]) -> None:
     order = ["broken", "slower", "faster", "cannot_tell", "same"]
     ranked = sorted(changes, key=lambda each: (order.index(each.verdict), -(each.ratio or 0)))
     several = len({each.device for each in changes}) > 1
-    rows = (
-        [
-            each.verdict,
-            each.point + f" on {each.device}" * several + f" ({each.detail})" * bool(each.detail),
-            *(format_duration(ms / 1000) if ms else "" for ms in (each.a_ms, each.b_ms)),
-            f"{each.ratio:.2f}" if each.ratio else "",
-            f"{each.low:.2f} to {each.high:.3g}" if each.low else "",
-        ]
-        for each in ranked[:_POINTS_SHOWN]
-    )
+    rows = (_cells(each, several) for each in ranked[:_POINTS_SHOWN])
     print_table(["verdict", "point", "A", "B", "B ÷ A", "interval"], rows, left=2)
     if len(changes) > _POINTS_SHOWN:
         console().print(f"and {len(changes) - _POINTS_SHOWN:,} more; --json has them all")
     console().print()
+
+
+def _cells(change: "Change", with_device: bool) -> list[str]:
+    point = f"{change.point} on {change.device}" if with_device else change.point
+    return [
+        change.verdict,
+        f"{point} ({change.detail})" if change.detail else point,
+        *(format_duration(ms / 1000) if ms else "" for ms in (change.a_ms, change.b_ms)),
+        _ratio(change.ratio) if change.ratio else "",
+        f"{_ratio(change.low)} to {_ratio(change.high)}" if change.low and change.high else "",
+    ]
+
+
+def _ratio(value: float) -> str:
+    return f"{value:.2f}" if 0.1 <= value < 10 else f"{value:.3g}"
 
 
 def _conclusions(found: "Comparison") -> Iterator[str]:
@@ -104,7 +110,8 @@ def _conclusions(found: "Comparison") -> Iterator[str]:
         if names:
             yield f"{title}, {counted(len(names), 'point')}:"
             yield from (f"  {name}" for name in names[:_NAMES_SHOWN])
-            yield from ["  …"] * (len(names) > _NAMES_SHOWN)
+        if len(names) > _NAMES_SHOWN:
+            yield "  …"
     if found.neither_ran:
         yield f"{counted(found.neither_ran, 'point')} ran on neither side."
 

@@ -1,7 +1,7 @@
 """A launch's progress on stderr: live on a terminal, otherwise a line for each result."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from statistics import median
 
@@ -16,7 +16,7 @@ from orchestrator.driver.progress import Progress, Watcher
 from orchestrator.records import Answer
 from orchestrator.spec.point import describe
 from orchestrator.units import counted, format_duration
-from workers.protocol import MAX, AxisValue
+from workers.protocol import MAX
 
 _SILENCE_S = 60
 _WORKERS_SHOWN = 8
@@ -110,22 +110,23 @@ def _news(answers: list[Answer]) -> str:
     first = next((answer for answer in answers if answer.stamp), None)
     if first is None:
         return f"{counted(len(answers), 'point')} ruled out without a try"
-    outcome = f"{first.status}, {first.detail}"
-    if first.columns:
-        return _offload_news(first, first.columns, len(answers) - 1)
-    if first.status == "ok":
-        step_s = median(median(each.timing.samples_s) for each in first.rounds)
-        capped = f", capped to batch {first.ran.batch}" if first.capped else ""
-        found = f" at batch {first.ran.batch}" if first.point.batch == MAX else ""
-        outcome = format_duration(step_s) + found + capped
-    others = f" (and {counted(len(answers) - 1, 'other point')})" if len(answers) > 1 else ""
-    where = "" if first.environment.device_type == "cpu" else f" on {first.environment.device}"
-    return f"{describe(first.point)}{where}: {outcome}{others}"
+    outcome = _result(first) if first.status == "ok" else f"{first.status}, {first.detail}"
+    noun = "other scenario" if first.columns else "other point"
+    others = f" (and {counted(len(answers) - 1, noun)})" if len(answers) > 1 else ""
+    return f"{_subject(first)}: {outcome}{others}"
 
 
-def _offload_news(answer: Answer, columns: Mapping[str, AxisValue], others: int) -> str:
-    outcome = f"{answer.status}, {answer.detail}"
-    if answer.status == "ok":
-        outcome = f"{columns['pattern']}, {columns['latency_ms']:,.1f}ms"
-    scenario = f"{answer.point.model} on {columns['network']}, least {columns['minimize']}"
-    return f"{scenario}: {outcome}" + f" (and {counted(others, 'other scenario')})" * bool(others)
+def _subject(answer: Answer) -> str:
+    if columns := answer.columns:
+        return f"{answer.point.model} on {columns['network']}, least {columns['minimize']}"
+    point, environment = describe(answer.point), answer.environment
+    return point if environment.device_type == "cpu" else f"{point} on {environment.device}"
+
+
+def _result(answer: Answer) -> str:
+    if columns := answer.columns:
+        return f"{columns['pattern']}, {columns['latency_ms']:,.1f}ms"
+    step = format_duration(median(median(each.timing.samples_s) for each in answer.rounds))
+    if answer.point.batch == MAX:
+        return f"{step} at batch {answer.ran.batch}"
+    return f"{step}, capped to batch {answer.ran.batch}" if answer.capped else step

@@ -1,9 +1,9 @@
-"""The commands that measure nothing."""
+"""The commands that start a sweep file, or show what there is."""
 
 import shlex
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -74,62 +74,13 @@ def status(sweep: OptionalSweep = None, as_json: Json = False, db: Db = None) ->
         out.print("No sweep is stored yet. Start one with `orchestrate launch`.")
     for each in found:
         done = f"{each.total - each.pending:,} of {counted(each.total, 'point')} done"
-        done += f"; {counted(each.imported, 'row')} imported" * bool(each.imported)
+        if each.imported:
+            done += f"; {counted(each.imported, 'row')} imported"
         out.print(f"{each.sweep} (label {each.label}): {done}", style="bold")
         if each.running:
             out.print(f"  running: {each.running}")
         for device, tally in each.devices.items():
             out.print(f"  {device}: {status_counts(tally.statuses | {'pending': tally.pending})}")
-
-
-def export(
-    output: Annotated[Path, typer.Option("--output", "-o", help="A .parquet or .csv file.")],
-    sweep: OptionalSweep = None,
-    everything: Annotated[
-        bool, typer.Option("--all", help="Add earlier environments and points since removed.")
-    ] = False,
-    db: Db = None,
-) -> None:
-    """Write the results of a sweep, or of every sweep, to a file.
-
-    Example: orchestrate export paradnn_fc -o fc.parquet
-    """
-    rows = orchestrator.export(sweep, output=output, db=db, all=everything)
-    console(stderr=True).print(f"Wrote {counted(rows, 'row')} to {output}.")
-
-
-def import_(
-    file: Annotated[Path, typer.Argument(help="A CSV or Parquet file in the export's columns.")],
-    name: Annotated[
-        str | None, typer.Option(help="Default: the rows' `sweep`, then the file's stem.")
-    ] = None,
-    label: Annotated[str | None, typer.Option(help="Default: the rows' own.")] = None,
-    device: Annotated[
-        str | None, typer.Option(help="Another name for the file's one device.")
-    ] = None,
-    replace: Annotated[
-        bool, typer.Option("--replace", help="Take the file's row where an imported one differs.")
-    ] = False,
-    db: Db = None,
-) -> None:
-    """Add another machine's export, or other people's measurements.
-
-    Example: orchestrate import h100.parquet --name choose_hardware
-    """
-    done = orchestrator.import_rows(
-        file, name=name, label=label, device=device, replace=replace, db=db
-    )
-    for notice in done.notices:
-        console(stderr=True).print(notice)
-    parts = [f"Added {counted(done.added, 'row')} to {', '.join(done.sweeps)}"]
-    parts += [f"replaced {done.replaced:,}"] * bool(done.replaced)
-    parts += [f"the store already had {done.known:,}"] * bool(done.known)
-    console().print(f"{'; '.join(parts)}.")
-    if done.hidden:
-        console().print(
-            f"For {done.hidden:,} of them, a later row of the point or one measured here is shown. "
-            "See them with `export --all`, or import them under another --label."
-        )
 
 
 def devices(address: Address = None, as_json: Json = False) -> None:
@@ -162,7 +113,7 @@ def models(as_json: Json = False) -> None:
 
     Example: orchestrate models
     """
-    found = [
+    found: list[dict[str, Any]] = [
         {
             "name": model.name,
             "summary": model.summary,
@@ -174,9 +125,7 @@ def models(as_json: Json = False) -> None:
     if as_json:
         print_json({"models": found})
         return
-    out = console()
-    for model in orchestrator.models():
-        defaults = [f"{name}={axis.default}" for name, axis in model.axes.items()]
-        out.print(
-            f"{model.name}: {model.summary}\n  {' '.join([*defaults, f'batch={model.batch}'])}"
-        )
+    for model in found:
+        axes = model["axes"] | {"batch": model["batch"]}
+        defaults = " ".join(f"{name}={value}" for name, value in axes.items())
+        console().print(f"{model['name']}: {model['summary']}\n  {defaults}")

@@ -1,19 +1,15 @@
 """The commands that split a model between a mobile device and the cloud."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 import orchestrator
 from orchestrator.cli.options import Json
-from orchestrator.cli.output import console, print_json, print_table
+from orchestrator.cli.output import console, print_json
 from orchestrator.errors import InputError
-from orchestrator.units import counted, format_duration, format_size
-
-if TYPE_CHECKING:
-    from orchestrator.offload.decision import Decision
-    from orchestrator.offload.problem import Placement
+from orchestrator.units import counted, format_duration
 
 Limit = Annotated[str | None, Option(metavar="NUMBER", help="A limit that the split must meet.")]
 
@@ -83,7 +79,9 @@ def partition(
         split=split,
     )
     if not as_json:
-        _show(decision)
+        from orchestrator.cli.split_tables import print_decision
+
+        print_decision(decision)
         return
     print_json(
         {
@@ -94,65 +92,3 @@ def partition(
             "nearest": decision.nearest or None,
         }
     )
-
-
-def _show(decision: "Decision") -> None:
-    from orchestrator.offload.alternatives import best_single_cut, ranges
-    from orchestrator.offload.decision import figures, pattern
-    from orchestrator.spec.layer_profile import SIDES
-
-    problem, out = decision.problem, console()
-    layers, question = problem.profile.layers, problem.question
-    cut = best_single_cut(problem)
-
-    def described(placement: "Placement | None") -> str:
-        if placement is None:
-            return "none within the limits"
-        firsts = [turn.layers[0].name for turn in problem.turns(placement) if turn.layers]
-        return pattern(placement) + f" at {', '.join(firsts[1:])}" * (len(firsts) > 1)
-
-    def side(placement: "Placement | None", index: int) -> str:
-        return SIDES[placement[index]] if placement else ""
-
-    print_table(
-        ["layer", "this split", "single cut", "mobile ms", "cloud ms", "output"],
-        (
-            [
-                *(layer.name, side(decision.placement, index), side(cut, index)),
-                *(
-                    f"{layer.mobile_ms:.3f}",
-                    f"{layer.cloud_ms:.3f}",
-                    format_size(layer.output_bytes),
-                ),
-            ]
-            for index, layer in enumerate(layers)
-        ),
-        left=3,
-    )
-    out.print()
-    choices = {
-        "this split": decision.placement,
-        "mobile only": (False,) * len(layers),
-        "cloud only": (True,) * len(layers),
-        "single cut": cut,
-    }
-    costs = {name: figures(problem, each) for name, each in choices.items() if each}
-    keys = [key for key, value in costs["mobile only"].items() if value is not None]
-    rows = (
-        [name, described(choices[name]), *(f"{x[k]:,.1f}" for k in keys)]
-        for name, x in costs.items()
-    )
-    print_table(["", "pattern", *keys], rows, left=2)
-    if decision.placement is None:
-        out.print(f"\nInfeasible: {decision.why_infeasible()}.", style="bold")
-    if decision.fixed_split_loss is not None:
-        out.print(
-            f"\nThese are medians over the trace. This split's mean {question.minimize} is "
-            f"{decision.fixed_split_loss:.1%} more than if each start could choose its own."
-        )
-    if question.split is None:
-        out.print()
-        found = (
-            [f"{x.up_mbps:.3g}", f"{x.down_mbps:.3g}", described(x[2])] for x in ranges(problem)
-        )
-        print_table(["from Mbps up", "down", f"least {question.minimize}"], found, left=3)

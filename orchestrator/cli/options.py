@@ -1,5 +1,6 @@
 """The arguments and options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -17,6 +18,7 @@ Db = Annotated[
         help="A path, or a postgresql:// URL. Default: $ORCHESTRATE_DB, then results/results.db.",
     ),
 ]
+TableOutput = Annotated[Path, Option("--output", "-o", help="A .parquet or .csv file.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
 TimeLimit = Annotated[
     str | None,

@@ -41,9 +41,16 @@ def launch(
     Example: orchestrate launch sweeps/paradnn_fc.yaml --time-limit 5m --memory-limit 4GiB
     """
     start = partial(
-        orchestrator.launch, sweep, label=label, retry=retry or (), address=address, wait=wait
+        orchestrator.launch,
+        sweep,
+        time_limit=time_limit,
+        memory_limit=memory_limit,
+        label=label,
+        address=address,
+        wait=wait,
+        retry=retry or (),
     )
-    _run(partial(start, time_limit=time_limit, memory_limit=memory_limit), db, require_complete)
+    _run(start, db, require_complete)
 
 
 def resume(
@@ -60,8 +67,16 @@ def resume(
 
     Example: orchestrate resume paradnn_fc --time-limit 2h
     """
-    start = partial(orchestrator.resume, sweep, retry=retry or (), address=address, wait=wait)
-    _run(partial(start, time_limit=time_limit, memory_limit=memory_limit), db, require_complete)
+    start = partial(
+        orchestrator.resume,
+        sweep,
+        time_limit=time_limit,
+        memory_limit=memory_limit,
+        address=address,
+        wait=wait,
+        retry=retry or (),
+    )
+    _run(start, db, require_complete)
 
 
 def _run(start: Callable[..., "Summary"], db: str | None, require_complete: bool) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from ray.util import accelerators
 
 from orchestrator.cluster.settings import PRIVATE_TPU
-from orchestrator.spec.point import words
+from orchestrator.spec.selector import words
 from workers.protocol import Seat
 
 Options = dict[str, Any]  # of a Ray task or actor

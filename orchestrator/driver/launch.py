@@ -60,7 +60,7 @@ def run_launch(
 def _rare_collections() -> Iterator[None]:
     """A launch keeps millions of objects, and by default scans them over and over as they come."""
     before = gc.get_threshold()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, 50, 100)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, 200, 100)
     try:
         yield
     finally:
@@ -105,20 +105,19 @@ def _launch(
     elif loop.lacks_something:
         ending = "unavailable"
     elapsed_s = time.monotonic() - started
-    work_left_s = loop.work_left_s or None
     return Summary(
-        status,
-        ending,
-        elapsed_s,
-        loop.spent(elapsed_s),
-        loop.rounds,
-        work_left_s,
-        highlights,
-        errors,
-        options.address,
-        gains,
-        sweep.search,
-        best,
+        status=status,
+        ending=ending,
+        elapsed_s=elapsed_s,
+        spent=loop.spent(elapsed_s),
+        rounds_measured=loop.rounds,
+        work_left_s=loop.work_left_s or None,
+        highlights=highlights,
+        errors=errors,
+        address=options.address,
+        gains=gains,
+        search=sweep.search,
+        best=best,
     )
 
 

@@ -172,7 +172,9 @@ class Loop:
 
 def _doing(lease: Lease) -> str:
     job = lease.task.job
-    if isinstance(job, RoundJob):
-        what = " (profiling)" * (job.profile or job.layers) + " (running a split)" * bool(job.split)
-        return describe(job.workload._replace(threads=None)) + what
-    return f"finding the peak rate in {job.framework}"
+    if not isinstance(job, RoundJob):
+        return f"finding the peak rate in {job.framework}"
+    point = describe(job.workload._replace(threads=None))
+    if job.split:
+        return f"{point} (running a split)"
+    return f"{point} (profiling)" if job.profile or job.layers else point

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, RowMapping, column, func, select, table
 from orchestrator.rows.grouping import of_latest_environments
 from orchestrator.spec.columns import OFFLOAD_COLUMNS, Row
 from orchestrator.spec.layer_profile import SIDES
+from orchestrator.spec.question import OBJECTIVES
 from orchestrator.spec.search import Search
 from orchestrator.store.sweeps import Status
 from workers.protocol import Spent
@@ -100,7 +101,7 @@ def read_gains(connection: Connection, status: Status) -> list[Gain]:
         groups[row["network"], row["minimize"]].append(row)
     gains = []
     for (network, minimize), rows in sorted(groups.items()):
-        cost = "latency_ms" if minimize == "latency" else "energy_mj"
+        cost = OBJECTIVES[minimize]
         ratios = (max(row[f"{side}_only_{cost}"] / row[cost] for row in rows) for side in SIDES)
         gains.append(
             Gain(network, minimize, dict(Counter(row["pattern"] for row in rows)), *ratios)

@@ -35,12 +35,13 @@ class Decision:
             columns |= {f"{side}_only_{name}": alone[name] for name in ("latency_ms", "energy_mj")}
         if self.placement is None:
             return columns
-        turns = self.problem.turns(self.placement)
+        later_turns = self.problem.turns(self.placement)[1:]
+        changes = " ".join(turn.layers[0].name for turn in later_turns if turn.layers)
         return columns | {
             **figures(self.problem, self.placement),
             "fixed_split_loss": self.fixed_split_loss,
             "pattern": pattern(self.placement),
-            "partition_points": " ".join(turn.layers[0].name for turn in turns[1:] if turn.layers),
+            "partition_points": changes or None,
         }
 
     def sides(self) -> dict[str, str]:
@@ -150,6 +151,7 @@ def _rates(trace: Trace | None, mean_mbps: float) -> list[float]:
 
 def _forced(problem: Problem, changes: tuple[str, ...]) -> Placement:
     names = [layer.name for layer in problem.profile.layers]
-    for name in (name for name in changes if name not in names):
-        raise ValueError(f"split: there is no layer '{name}'")
+    for name in changes:
+        if name not in names:
+            raise ValueError(f"split: there is no layer '{name}'")
     return tuple(accumulate((name in changes for name in names), xor))

@@ -26,15 +26,18 @@ def legs_of(problem: Problem, placement: Placement) -> tuple[Leg, ...]:
             cost = problem.total([piece], None if starts is None else starts + clock_s)
             seconds = float(np.sum(cost.latency_ms)) / 1000
             clock_s += seconds
-            on_link_s += seconds * isinstance(piece, Transfer)
+            if isinstance(piece, Transfer):
+                on_link_s += seconds
         return on_link_s
 
     turns, forward_s = problem.turns(placement), []
     for index, turn in enumerate(turns):
-        waking_s = problem.waking().latency_ms / 1000 * (index == 1)
+        waking_s = problem.waking().latency_ms / 1000 if index == 1 else 0
         clock_s += waking_s
         paces = [link_s(problem.crossing(name, turn.cloud)) for name in turn.incoming]
-        forward_s.append([seconds + waking_s * (n == 0) for n, seconds in enumerate(paces)])
+        if paces:
+            paces[0] += waking_s
+        forward_s.append(paces)
         link_s(problem.forward(layer, turn.cloud) for layer in turn.layers)
 
     link_s([problem.loss()])

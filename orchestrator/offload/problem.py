@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,16 +60,17 @@ class Problem:
             return f"energy needs a `radio` for the network '{self.question.network.name}'"
         if self.profile.mobile_loss_ms is not None and not self.training:
             return "its forward times are those of training; give --update-fraction"
-        keys = ["mobile_ms", "cloud_ms", *["mobile_mj"] * energy]
+        keys = ["mobile_ms", "cloud_ms", "mobile_mj"] if energy else ["mobile_ms", "cloud_ms"]
         if self.training:
             keys += [key.replace("_", "_backward_") for key in keys]
-            keys += ["weight_bytes"] * bool(self.question.update_fraction)
-        for layer in self.profile.layers:
-            for key in (key for key in keys if getattr(layer, key) is None):
+        if self.question.update_fraction:
+            keys.append("weight_bytes")
+        for layer, key in product(self.profile.layers, keys):
+            if getattr(layer, key) is None:
                 return f"layer '{layer.name}' has no `{key}`"
         rates = [f"{side}_{way}_ms_per_mb" for side in SIDES for way in ("encode", "decode")]
-        for key in rates if self.question.compression.quantize else ():
-            if getattr(self.profile, key) is None:
+        for key in rates:
+            if self.question.compression.quantize and getattr(self.profile, key) is None:
                 return f"8-bit transfers need the profile's `{key}`"
         return None
 
@@ -80,18 +81,22 @@ class Problem:
         """The first and the last are the mobile's, if only to send the input or get the output."""
         groups = groupby(zip(self.profile.layers, placement, strict=True), lambda each: each[1])
         turns = [Turn(cloud, [layer for layer, _ in group], []) for cloud, group in groups]
-        turns = [Turn(False, [], [])] * placement[0] + turns
+        if placement[0]:
+            turns.insert(0, Turn(False, [], []))
         has = {False: {INPUT}, True: set()}
         for turn in turns:
             for layer in turn.layers:
                 turn.incoming.extend(name for name in layer.inputs if name not in has[turn.cloud])
                 has[turn.cloud] |= {layer.name, *layer.inputs}
-        return turns + [Turn(False, [], [self.profile.layers[-1].name])] * placement[-1]
+        if placement[-1]:
+            turns.append(Turn(False, [], [self.profile.layers[-1].name]))
+        return turns
 
     def pieces(self, placement: Placement) -> Iterator[Piece]:
         turns = self.turns(placement)
         for index, turn in enumerate(turns):
-            yield from [self.waking()] * (index == 1)
+            if index == 1:
+                yield self.waking()
             for name in turn.incoming:
                 yield from self.crossing(name, turn.cloud)
             yield from (self.forward(layer, turn.cloud) for layer in turn.layers)
@@ -108,7 +113,7 @@ class Problem:
         return Cost(promotion.ms, (promotion.ms * promotion.mw + tail.ms * tail.mw) / 1000)
 
     def loss(self) -> Cost:
-        ms = (self.profile.mobile_loss_ms or 0) * self.training
+        ms = (self.profile.mobile_loss_ms or 0) if self.training else 0
         return Cost(ms, ms * self._mobile_watts)
 
     def forward(self, layer: Layer, cloud: bool) -> Cost:
@@ -146,7 +151,11 @@ class Problem:
         for piece in pieces:
             if isinstance(piece, Transfer):
                 piece = self.transfer(piece, None if starts is None else starts + ms / 1000)
-            ms, mj, cloud_ms = ms + piece[0], mj + piece[1], cloud_ms + piece[2]
+            ms, mj, cloud_ms = (
+                ms + piece.latency_ms,
+                mj + piece.energy_mj,
+                cloud_ms + piece.cloud_ms,
+            )
         return Cost(ms, mj, cloud_ms)
 
     def transfer(self, transfer: Transfer, starts: Floats | None = None) -> Cost:
@@ -157,7 +166,8 @@ class Problem:
             seconds = trace.duration(transfer.bits, starts)
         alpha_up, alpha_down, beta = network.radio or (0, 0, 0)
         energy_mj = (alpha_up if transfer.up else alpha_down) * megabits + beta * seconds
-        return Cost(1000 * seconds + transfer.delayed * network.rtt_ms / 2, energy_mj)
+        delay_ms = network.rtt_ms / 2 if transfer.delayed else 0
+        return Cost(1000 * seconds + delay_ms, energy_mj)
 
     def _coding(self, way: str, cloud: bool, size: float) -> Cost:
         ms = getattr(self.profile, f"{SIDES[cloud]}_{way}_ms_per_mb") * size / 1e6

@@ -46,7 +46,7 @@ def spread(items: Sequence[Item], most: int) -> Sequence[Item]:
 
 
 def sampling_note(count: int, most: int = MOST_DOTS) -> str:
-    return f"An even sample of about {most:,} of {count:,} is drawn." * (count > most)
+    return f"An even sample of about {most:,} of {count:,} is drawn." if count > most else ""
 
 
 def scatter(
@@ -95,7 +95,7 @@ def scatter(
 
 def bars(
     groups: Mapping[str, Mapping[str, float]],
-    value: Axis,
+    axis: Axis,
     stacked: bool = False,
     colours: Mapping[str, str] | None = None,
     texts: Mapping[str, str] | None = None,
@@ -121,7 +121,7 @@ def bars(
     thickness = 32 if stacked else 18 + 10 * len(groups)
     layout = {
         "barmode": "stack" if stacked else "group",
-        "xaxis": value.layout(),
+        "xaxis": axis.layout(),
         "yaxis": _categories(names, autorange="reversed"),
         "height": 170 + thickness * len(names),
         "showlegend": len(groups) > 1 or stacked,
@@ -129,7 +129,7 @@ def bars(
     return {"data": traces, "layout": layout}
 
 
-def boxes(groups: Mapping[str, Sequence[float]], value: Axis) -> Figure:
+def boxes(groups: Mapping[str, Sequence[float]], axis: Axis) -> Figure:
     traces = [
         {
             "type": "box",
@@ -140,7 +140,7 @@ def boxes(groups: Mapping[str, Sequence[float]], value: Axis) -> Figure:
         for name, values in groups.items()
     ]
     layout = {
-        "xaxis": value.layout(),
+        "xaxis": axis.layout(),
         "yaxis": _categories(groups, autorange="reversed"),
         "showlegend": False,
     }

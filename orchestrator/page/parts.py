@@ -29,4 +29,4 @@ class Section:
     key: str  # of its title and introduction in assets/sections.toml
     views: list[View] = field(default_factory=list)
     findings: list[str] = field(default_factory=list)
-    figures: list[dict[str, Any]] = field(default_factory=list)  # for `--json`
+    numbers: list[dict[str, Any]] = field(default_factory=list)  # for `--json`

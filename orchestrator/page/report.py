@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from math import inf
 from typing import Any
 
 from orchestrator.analysis import speedups
@@ -23,8 +24,9 @@ from orchestrator.page.sections import speedups as speedup_sections
 from orchestrator.spec.columns import Row
 from orchestrator.spec.sweep import Sweep
 from orchestrator.store.sweeps import Status
+from workers.protocol import MAX
 
-_ALWAYS_IN_JSON = ("coverage", "regression", "platforms", "software", "scaling", "search")
+_IN_JSON = ("coverage", "regression", "platforms", "software", "scaling", "search")
 
 
 @dataclass(frozen=True)
@@ -35,9 +37,9 @@ class Report:
     sections: list[Section] = field(repr=False)
     rows: Sequence[Row] = field(repr=False)
 
-    def figures(self) -> dict[str, Any]:
-        """As `report --json` prints them."""
-        numbers = {each.key: each.figures for each in self.sections if each.key in _ALWAYS_IN_JSON}
+    def as_json(self) -> dict[str, Any]:
+        """As `report --json` prints it."""
+        numbers = {each.key: each.numbers for each in self.sections if each.key in _IN_JSON}
         return {"title": self.title, "basis": self.basis, "findings": self.findings, **numbers}
 
 
@@ -76,10 +78,10 @@ def build_report(
 
 
 def _ceilings(study: Study, sweeps: Mapping[str, Sweep]) -> speedups.Ceilings:
-    asked = [(row["sweep"], row["model"], row["batch_requested"] or 0) for row in study.rows]
+    asked = [(row["sweep"], row["model"], row["batch_requested"] or inf) for row in study.rows]
     for name, sweep in sweeps.items():
         asked += [
-            (name, model, max(values))
+            (name, model, inf if MAX in values else max(values))
             for model, axis, values in sweep.grid.values()
             if axis == "batch"
         ]

@@ -30,7 +30,11 @@ class Rivals(NamedTuple):
         unequal = {name for name in Setup._fields if getattr(base, name) != getattr(other, name)}
         apart = unequal - {"version"} if "framework" in unequal else unequal
         shared = base.name(study.varying - unequal - {"version"})
-        return cls(other.name(apart, True), base.name(apart, True), shared and f" ({shared})")
+        return cls(
+            other.name(apart, in_full=True),
+            base.name(apart, in_full=True),
+            shared and f" ({shared})",
+        )
 
 
 def series_name(study: Study, series: Series) -> str:
@@ -49,7 +53,17 @@ def times(ratios: Sequence[float], what: str) -> str:
     if len(ratios) == 1:
         return f"{middle} {what}, on one workload"
     workloads = counted(len(ratios), "workload")
-    return f"{middle} {what}, as the median of {workloads} from {least} to {most}"
+    return f"{middle} {what}: the median of {workloads}, from {least} to {most}"
+
+
+def batch_caveat(speedup: Speedup) -> str:
+    """A further sentence, or nothing."""
+    if not speedup.short_of_largest:
+        return ""
+    return (
+        f" For {speedup.short_of_largest:,} of them a side's largest batch is not known, "
+        "so both are at the largest that they share."
+    )
 
 
 def setup_fields(setup: Setup) -> dict[str, Any]:

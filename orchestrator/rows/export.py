@@ -13,7 +13,7 @@ import pyarrow.parquet
 
 from orchestrator.errors import InputError
 from orchestrator.files import replacing
-from orchestrator.spec.columns import COLUMN_TYPES, OFFLOAD_COLUMNS, Row, common_type
+from orchestrator.spec.columns import COLUMN_TYPES, OFFLOAD_COLUMNS, Row, common_type, type_names
 
 ARROW_TYPES = {
     bool: pa.bool_(),
@@ -38,7 +38,9 @@ def unguarded(cell: str) -> str:
 def axis_array(values: Sequence[Any], types: Set[str]) -> pa.Array:
     """A column for an axis that has held values of these Python types."""
     kind = common_type(types)
-    return pa.array([None if each is None else kind(each) for each in values], ARROW_TYPES[kind])
+    # PostgreSQL's view has it as text if another sweep has words under its name.
+    convert = (lambda each: each in (1, "true")) if kind is bool else kind
+    return pa.array([None if each is None else convert(each) for each in values], ARROW_TYPES[kind])
 
 
 def table_of(rows: Sequence[Row], types: Mapping[str, type]) -> pa.Table:
@@ -55,7 +57,7 @@ def table_of(rows: Sequence[Row], types: Mapping[str, type]) -> pa.Table:
         if kind := types.get(name) or COLUMN_TYPES.get(name) or OFFLOAD_COLUMNS.get(name):
             columns[name] = pa.array(values, ARROW_TYPES[kind])
         else:
-            columns[name] = axis_array(values, {type(x).__name__ for x in values if x is not None})
+            columns[name] = axis_array(values, *type_names([(name, values)]).values())
     return pa.table(columns)
 
 

@@ -27,10 +27,11 @@ from orchestrator.units import counted, format_flops
 from workers.models import MODELS, costs_of
 from workers.models.model import Size
 from workers.models.optimizers import STATE_TENSORS
-from workers.protocol import MAX, AxisValue, ModelAxes, Workload
+from workers.protocol import MAX, SETTINGS, AxisValue, ModelAxes, Workload
 
 _PROBLEMS_SHOWN = 5
 _SHORTEST_STEP_MS = 1e-6
+_USUAL_THREADS = 256
 _RATES = ("throughput", "flops_per_s", "flops_utilization")  # never taken from the file
 
 
@@ -99,7 +100,7 @@ class _Deriver:
     def complete(self, given: Row) -> Row:
         _check(given)
         axes = self._model_axes(given)
-        settings = {name: given[name] for name in Workload._fields[3:] if name in given}
+        settings = {name: given[name] for name in SETTINGS if name in given}
         ran = without_idle_axes(Workload(given["model"], axes, given["batch"], **settings))
         offload = {name: given[name] for name in OFFLOAD_COLUMNS if name in given}
         if "network" not in offload:
@@ -164,15 +165,15 @@ def _check(given: Row) -> None:
             raise ValueError(f"{name}: must be between 1 and {MAX_BATCH:,}, not {given[name]}")
     if given["batch"] > given.get("batch_requested", MAX_BATCH):
         raise ValueError("batch: is more than batch_requested")
+    if given["status"] != "ok":
+        return
     needed = ["step_ms"]
     if "network" in given:
         needed = ["latency_ms", "mobile_only_latency_ms", "cloud_only_latency_ms"]
-    for name in needed if given["status"] == "ok" else ():
+    for name in needed:
         if given.get(name, 0) < _SHORTEST_STEP_MS:
             raise ValueError(f"{name}: needs a time above zero where the status is ok")
-    if given["status"] == "ok" and not 0 < given.get("step_ms_low", 1e-9) <= given.get(
-        "step_ms_high", math.inf
-    ):
+    if not 0 < given.get("step_ms_low", 1e-9) <= given.get("step_ms_high", math.inf):
         raise ValueError("step_ms_low: must be above zero and at most step_ms_high")
 
 
@@ -191,17 +192,28 @@ def _counts(ran: Workload) -> Row:
 
 def _identity(row: Row, ran: Workload, offload: Row) -> Row:
     """A spreadsheet may take an id for a number and round it; such a one is made anew."""
-    asked = point_id(ran._replace(batch=row.get("batch_requested", MAX)))
+    point = ran.with_batch(row.get("batch_requested", MAX))
+    scenario = {name: offload[name] for name in SCENARIO_AXES if name in offload}
     versions = row.get("framework_version"), row.get("driver_version")
     made = {
-        "point_id": digest([asked, list(map(offload.get, SCENARIO_AXES))]) if offload else asked,
+        "point_id": digest([point_id(point), scenario]) if offload else point_id(point),
         "environment": row.get("environment") or (digest(versions) if any(versions) else ""),
     }
     if "step_ms" in row:
         where = row["device"], row["label"], made["environment"], str(row.get("measured_at"))
         times = [row.get(name) for name in ("step_ms", "step_ms_low", "step_ms_high")]
         made["measurement_id"] = digest([point_id(ran), *where, times])
+    if ran.model in MODELS and not offload and not _is_id_of(point, row.get("point_id")):
+        # An export that was edited, or used as a template.
+        row = {"environment": row.get("environment", "")}
     return {
         name: row[name] if re.fullmatch("[0-9a-f]{16}", row.get(name, "")) else value
         for name, value in made.items()
     }
+
+
+def _is_id_of(point: Workload, given: str | None) -> bool:
+    """A row has the threads that ran: a count for `all`, and none on an accelerator."""
+    counts = [point.threads] if point.threads else range(1, _USUAL_THREADS + 1)
+    asked = (point._replace(threads=count) for count in (None, *counts))
+    return not given or given in map(point_id, asked)

@@ -4,7 +4,6 @@ import json
 from functools import cache
 from pathlib import Path
 
-from orchestrator import datasheets
 from orchestrator.records import Answer, Pending, rounds_key
 from orchestrator.rows.aggregate import aggregate
 from orchestrator.spec.columns import Row
@@ -16,11 +15,8 @@ from workers.models import counts_of
 @cache
 def deriving_code() -> str:
     """A digest of all that turns an answer into its row, which a version number may not follow."""
-    folders = Path(__file__).parent, Path(models.__file__).parent
-    files = [
-        Path(datasheets.__file__),
-        *(x for each in folders for x in sorted(each.rglob("*.py"))),
-    ]
+    folders = Path(__file__).parents[1], Path(models.__file__).parent
+    files = (file for folder in folders for file in sorted(folder.rglob("*.py")))
     return digest([file.read_text("utf-8") for file in files])
 
 

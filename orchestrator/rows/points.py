@@ -7,7 +7,7 @@ from orchestrator.spec.columns import COLUMN_TYPES, OFFLOAD_COLUMNS, Row
 from orchestrator.spec.point import describe, point_id
 from workers.models import MODELS
 from workers.models.model import Size
-from workers.protocol import MAX, AxisValue, ModelAxes, Workload
+from workers.protocol import MAX, SETTINGS, AxisValue, ModelAxes, Workload
 
 
 def model_axes_of(row: Row) -> ModelAxes:
@@ -23,19 +23,19 @@ def model_axes_of(row: Row) -> ModelAxes:
 
 def workload_of(row: Row) -> Workload:
     """As it ran."""
-    settings = (row.get(name) for name in Workload._fields[3:])
+    settings = (row.get(name) for name in SETTINGS)
     return Workload(row["model"], model_axes_of(row), row["batch"], *settings)  # type: ignore[arg-type]
 
 
 def point_of(row: Row) -> Workload:
     """As it was asked for. Only its id tells a count of threads from `all`."""
-    point = workload_of(row)._replace(batch=row.get("batch_requested") or MAX)
+    point = workload_of(row).with_batch(row.get("batch_requested") or MAX)
     all_cores = point._replace(threads=None)
     return all_cores if point.threads and point_id(all_cores) == row["point_id"] else point
 
 
 def describe_row(row: Row) -> str:
-    words = describe(point_of(row)._replace(batch=row["batch"]))
+    words = describe(point_of(row).with_batch(row["batch"]))
     if row.get("network"):
         return f"{words} on {row['network']}, least {row.get('minimize') or 'latency'}"
     return words

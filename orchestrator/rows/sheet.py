@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -51,7 +50,7 @@ def read_sheet(path: Path) -> Sheet:
     if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
         raise InputError(f"{path}: a workbook cannot be read; save its sheet as CSV")
     try:
-        return _csv(path, content.decode(json.detect_encoding(content)))
+        return _csv(path, content.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise InputError(f"{path}: neither Parquet nor UTF-8 text; save it as CSV UTF-8") from None
 
@@ -77,7 +76,7 @@ def _csv(path: Path, text: str) -> Sheet:
         if column_name(cells[0]) == header[0] and list(map(column_name, cells)) == header:
             continue  # where two files were joined
         if any(cells[len(header) :]):
-            hint = "; put quotes around a number with a comma" * (delimiter == ",")
+            hint = "; put quotes around a number with a comma" if delimiter == "," else ""
             raise InputError(f"{path}:{number}: more cells than the {len(header)} headings{hint}")
         rows.append((number, [unguarded(cell) or None for cell in cells]))
         _check_size(path, len(rows))

@@ -1,11 +1,13 @@
 """A sheet's cells as the values that their columns hold."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from difflib import get_close_matches
 from functools import cache, partial
+from itertools import starmap
 from typing import Any
 
 from orchestrator.errors import InputError
@@ -22,6 +24,8 @@ from workers.models.model import Size
 REQUIRED = ("model", "batch", "framework", "device", "status")
 
 _TYPES = COLUMN_TYPES | OFFLOAD_COLUMNS
+_NAMES = ("sweep", "label", "device")
+_MISSING = ("NA", "#N/A")  # as R and spreadsheets write an empty cell
 _SIZES = {
     name for model in MODELS.values() for name, axis in model.axes.items() if isinstance(axis, Size)
 }
@@ -44,7 +48,8 @@ class TypedSheet:
         """Without its empty cells. Raises ValueError with a message for the user."""
         row = {}
         for name, read, cell in zip(self._sheet.header, self._readers, given, strict=False):
-            if read and cell is not None and cell != "":
+            missing = cell in (None, "") or (cell in _MISSING and name not in _NAMES)
+            if read and not missing:
                 try:
                     value = read(str(cell) if isinstance(cell, list | dict) else cell)
                 except ValueError as error:
@@ -85,7 +90,7 @@ class TypedSheet:
         """CSV has no types, so a column takes the narrowest that all of its cells have."""
         if not self._sheet.delimiter:
             return _plain
-        column = list(self._cells(name))
+        column = [cell for cell in self._cells(name) if cell not in _MISSING]
         if all(cell.lower() in ("true", "false") for cell in column):
             return cells.truth
         if name in _SIZES:
@@ -98,9 +103,14 @@ class TypedSheet:
             with suppress(ValueError):
                 values = {cell: kind(each) for cell, each in written.items()}
                 forms = ((written[cell].lower(), value) for cell, value in values.items())
-                if all(text in (str(x), f"{x:.15g}") and abs(x) <= 2**53 for text, x in forms):
+                if all(starmap(_is_written_as_a_number, forms)):
                     return values.get
         return _plain
+
+
+def _is_written_as_a_number(text: str, value: float) -> bool:
+    small = re.fullmatch(r"-?(0\.0000\d*[1-9]|\d(\.\d+)?e[+-]\d+)", text)
+    return bool(small or text in (str(value), f"{value:.15g}")) and abs(value) <= 2**53
 
 
 def _plain(cell: object) -> object:
@@ -143,7 +153,7 @@ _WORDS: dict[str, Reader] = {
     "device_type": one_of(DEVICE_TYPES),
 }
 _TEXTS: dict[str, Reader] = {
-    **dict.fromkeys(["sweep", "label", "device"], lambda name: check_name(" ".join(name.split()))),
+    **dict.fromkeys(_NAMES, lambda name: check_name(" ".join(name.split()))),
     "model": _model,
     "breakdown": partial(
         _json_mapping, lambda x: isinstance(x, int | float) and 0 <= x <= 1, '{"matmul": 0.8}'

@@ -233,7 +233,8 @@ class Campaign:
         needed_before: set[Workload] = set()
         needed: dict[Workload, None] = {}
         for point in self._families[family]:
-            case = Case(point, self._request(point), environment, self.limits, findings, peak)
+            request = family.with_batch(point.batch)
+            case = Case(point, request, environment, self.limits, findings, peak)
             before, decision = self._decisions.get(point), case.decide()
             if isinstance(before, Pending):
                 needed_before.add(before.needs)
@@ -247,7 +248,9 @@ class Campaign:
 
         for workload in needed_before - needed.keys():
             self._order.discard(workload)
-        for workload in needed if self.device.has(family.framework) else ():
+        if not self.device.has(family.framework):
+            return changed
+        for workload in needed:
             if workload not in self._running and workload not in self._order:
                 have = len(self._rounds_of(workload))
                 self._order.add(workload, max(1, self.limits.rounds - have), due if have else None)

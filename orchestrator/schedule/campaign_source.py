@@ -13,7 +13,7 @@ from orchestrator.schedule.limits import Limits, memory_limit
 from orchestrator.schedule.tasks import Notice, Offer, Shortage, SweepSource, Task
 from orchestrator.spec.axes import DEVICE_TYPES, EVERY_DEVICE
 from orchestrator.spec.grid import Points
-from orchestrator.spec.point import selects
+from orchestrator.spec.selector import selects, types_meant
 from orchestrator.spec.sweep import Sweep
 from orchestrator.units import format_size
 from workers.protocol import FRAMEWORKS, Device, Result, Workload
@@ -86,9 +86,7 @@ class CampaignSource(SweepSource):
         return frozenset()
 
     def device_types(self) -> set[str]:
-        if self._asked.keys() <= set(DEVICE_TYPES):
-            return set(self._asked)
-        return set(DEVICE_TYPES)
+        return types_meant(self._asked)
 
     def totals(self) -> dict[str, int]:
         present = {name: each.statuses.total() for name, each in self.campaigns.items()}
@@ -162,7 +160,9 @@ class GridSource(CampaignSource):
 def _left_out(campaign: Campaign, devices: Sequence[Device]) -> Iterator[Notice]:
     hosts: defaultdict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for framework in dict.fromkeys(name for name, _ in +campaign.pending):
-        for device in devices if campaign.device.has(framework) else ():
+        if not campaign.device.has(framework):
+            continue
+        for device in devices:
             if why := difference(device, campaign.device, framework):
                 hosts[framework, why][device.host] = None
     for (framework, why), names in hosts.items():
@@ -172,6 +172,7 @@ def _left_out(campaign: Campaign, devices: Sequence[Device]) -> Iterator[Notice]
 
 def _install(framework: str, device: Device) -> str:
     if framework == "torch":
-        return f"install its {'CUDA ' * (device.type == 'gpu')}build there"
+        return "install its CUDA build there" if device.type == "gpu" else "install it there"
     extra = {"gpu": "cuda", "tpu": "tpu"}.get(device.type, framework)
-    return f"in the project's folder there, run pip install '.{f'[{extra}]' * (extra != 'jax')}'"
+    target = "." if extra == "jax" else f".[{extra}]"
+    return f"in the project's folder there, run pip install '{target}'"

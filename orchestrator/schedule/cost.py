@@ -33,7 +33,7 @@ _COMPILING_S = {
 
 def series_of(workload: Workload) -> Series:
     """The model and every setting: workloads of a series differ only in size."""
-    return (workload.model, *workload[3:])
+    return (workload.model, *workload.settings)
 
 
 def features_of(workload: Workload) -> Features:

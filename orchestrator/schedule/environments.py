@@ -16,8 +16,9 @@ from workers.protocol import FRAMEWORKS, Device
 
 class Chooser:
     def __init__(self, facts: Iterable[Fact]) -> None:
+        """`facts` are oldest first."""
         self._last_used: dict[Environment, float] = {}
-        latest = {fact.environment: fact.stamp.at for fact in sorted(facts, key=_time)}
+        latest = {fact.environment: fact.stamp.at for fact in facts}
         for environment, at in latest.items():
             plain = replace(environment, source=None)
             self._last_used[plain] = max(at.timestamp(), self._last_used.get(plain, 0))
@@ -65,10 +66,6 @@ def difference(device: Device, reference: Device, framework: str) -> str | None:
     return None
 
 
-def _time(fact: Fact) -> float:
-    return fact.stamp.at.timestamp()
-
-
 def _size(device: Device) -> tuple[int, int, str | None, str | None]:
     return len(device.cores), device.memory_bytes, device.driver_version, device.surroundings
 
@@ -76,4 +73,5 @@ def _size(device: Device) -> tuple[int, int, str | None, str | None]:
 def _describe_size(device: Device) -> str:
     cores, memory_bytes, driver, surroundings = _size(device)
     parts = format_size(memory_bytes), driver and f"driver {driver}", counted(cores, "core")
-    return ", ".join(filter(None, parts)) + f" of {surroundings}" * bool(surroundings)
+    size = ", ".join(filter(None, parts))
+    return f"{size} of {surroundings}" if surroundings else size

@@ -30,7 +30,7 @@ class Finding:
 
 def family_of(workload: Workload) -> Workload:
     """What workloads that differ only in their batch have in common."""
-    return workload._replace(batch=0)
+    return workload.with_batch(0)
 
 
 def status_of(failure: Failure) -> str:

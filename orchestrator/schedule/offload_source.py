@@ -21,6 +21,7 @@ from orchestrator.spec.axes import DEVICE_TYPES
 from orchestrator.spec.layer_profile import SIDES, LayerProfile
 from orchestrator.spec.offload import Scenario
 from orchestrator.spec.point import digest, distinctive_axes
+from orchestrator.spec.selector import types_meant
 from orchestrator.spec.sweep import Sweep
 from workers.protocol import (
     Device,
@@ -88,8 +89,7 @@ class OffloadSource(SweepSource):
         return frozenset(FRAMEWORK for side in self._sides.values() if side.admits(device))
 
     def device_types(self) -> set[str]:
-        asked = {each.side.device for each in self._sides.values()}
-        return asked if asked <= set(DEVICE_TYPES) else set(DEVICE_TYPES)
+        return types_meant([each.side.device for each in self._sides.values()])
 
     def totals(self) -> dict[str, int]:
         mobile = self._sides["mobile"]
@@ -104,9 +104,7 @@ class OffloadSource(SweepSource):
             if pending and not any(map(each.is_offered, offers)):
                 side = each.side
                 kind = side.device if side.device in DEVICE_TYPES else None
-                wants = f"'{side.device}'" + f" on {side.host}" * bool(side.host)
-                wants += f" with {side.threads} cores" * bool(side.threads)
-                reason = f"no worker with torch matches the {name} side, {wants}"
+                reason = f"no worker with torch matches the {name} side, {side}"
                 yield Shortage(side.device, kind, 1, pending, reason, True)
 
     def seconds_needed(self, workers: Counter[str]) -> float:

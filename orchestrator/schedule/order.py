@@ -135,16 +135,12 @@ class Order:
         return None
 
     def _new(self, available_s: float) -> Workload | None:
-        started = self._started.items()
-        spare_s = (
-            available_s
-            - sum(
-                each.seconds
-                for workload, each in started
-                if self.round_seconds(workload) <= available_s
-            )
-            / self._offer.peers
+        owed_s = sum(
+            started.seconds
+            for workload, started in self._started.items()
+            if self.round_seconds(workload) <= available_s
         )
+        spare_s = available_s - owed_s / self._offer.peers
         return self._hurried(spare_s) or self._uniform(spare_s) or self._stratified(spare_s)
 
     def _hurried(self, available_s: float) -> Workload | None:

@@ -49,7 +49,8 @@ class Peaks:
 
     def end(self, job: PeakJob, *, again: bool = False) -> None:
         self.running.remove(job)
-        self._wanted += [job] * again
+        if again:
+            self._wanted.append(job)
 
     def may_rise(self, like: PeakJob) -> bool:
         """Whether another framework is still to be measured with these settings."""

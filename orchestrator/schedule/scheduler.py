@@ -105,7 +105,8 @@ class Scheduler:
                 crashed = isinstance(outcome, Mishap)
                 if self._blame.failed(task, slot, crashed, self._fleet.suitable(task.claims[0])):
                     self._waiting.insert(0, task)
-                    yield from [Notice(f"Trying again: {detail}.")] * crashed
+                    if crashed:
+                        yield Notice(f"Trying again: {detail}.")
                     return
             case _:
                 for worker in self._blame.ended(task, slot, not isinstance(outcome, Failure)):

@@ -111,9 +111,10 @@ class SearchSource(CampaignSource):
 
     def next_task(self, offer: Offer, now: float, seconds_left: float) -> Task | None:
         task, trials = super().next_task(offer, now, seconds_left), self._trials.get(offer.device)
-        if trials and not task and not self.campaigns[offer.device].awaits_peak:
+        idle = trials and not task and not self.campaigns[offer.device].awaits_peak
+        if trials and idle and not self._has_room(offer.device):
             # Too long for the time that is left, say. It has no row, so it uses up no trial.
-            trials.stuck += not self._has_room(offer.device) and trials.stuck < _MOST_STUCK
+            trials.stuck = min(_MOST_STUCK, trials.stuck + 1)
         return task
 
     def needs(self, offer: Offer) -> bool:

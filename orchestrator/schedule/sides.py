@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from orchestrator.schedule.environments import Chooser, difference
 from orchestrator.schedule.tasks import Claim, Offer
 from orchestrator.spec.offload import Side
-from orchestrator.spec.point import selects
+from orchestrator.spec.selector import selects
 from workers.protocol import Device, Workload
 
 FRAMEWORK = "torch"
@@ -40,7 +40,7 @@ class SideDevices:
 
     def claim(self, host_memory_bytes: int) -> Claim:
         assert self.device
-        on_host = host_memory_bytes * (self.device.type == "cpu")
+        on_host = host_memory_bytes if self.device.type == "cpu" else 0
         return Claim(self.device.name, FRAMEWORK, on_host, self._nodes)
 
     def request(self, workload: Workload) -> Workload:

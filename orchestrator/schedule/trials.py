@@ -31,9 +31,9 @@ class Trials:
                 self._done[fact.key].append(fact)
 
     def known(self, need: Need) -> list[Trial]:
-        """All of its rounds, or its one failure, or nothing."""
+        """All of its rounds, or its latest failure, or nothing."""
         rounds = self._done[need.key]
-        return rounds if len(rounds) >= self._rounds else self._done[_under_limits(need)][:1]
+        return rounds if len(rounds) >= self._rounds else self._done[_under_limits(need)][-1:]
 
     def next_for(self, offer: Offer, seconds_left: float) -> Need | None:
         running = {need.key for need in self._running.values()}

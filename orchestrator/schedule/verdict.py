@@ -8,7 +8,7 @@ a changed limit repeats only what it puts in doubt.
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from orchestrator.records import Answer, Environment, Pending
+from orchestrator.records import AT_ANY_BATCH, Answer, Environment, Pending
 from orchestrator.schedule.evidence import Finding
 from orchestrator.schedule.limits import Limits
 from orchestrator.spec.axes import MAX_BATCH
@@ -65,9 +65,9 @@ class Case:
             if finding is None:
                 return self._pending(self._least if self._may_never_fit() else batch)
             if finding.status != "does_not_fit":
-                capped = finding.status == "ok" and batch < self.request.batch
-                detail = f"capped to fit {self._limit}" if capped else finding.detail
-                return self._conclude(batch, replace(finding, detail=detail))
+                if finding.status == "ok" and batch < self.request.batch:
+                    finding = replace(finding, detail=f"capped to fit {self._limit}")
+                return self._conclude(batch, finding)
         assert finding is not None
         return self._refusal(finding)
 
@@ -100,7 +100,7 @@ class Case:
             return _FIRST_GUESS_WITHOUT_A_GRAPH * self._least
         flops = _USUAL_SHARE_OF_PEAK * self.peak_flops_per_s * self.limits.max_step_s
         for batch in powers:
-            workload = self.request._replace(batch=batch)
+            workload = self.request.with_batch(batch)
             fits = estimate_bytes(costs, workload) <= self.limits.memory_bytes
             if fits and costs.flops(workload) <= flops:
                 return batch
@@ -110,7 +110,7 @@ class Case:
         return self.findings.get(batch) or self._too_large(batch) or self._too_slow(batch)
 
     def _too_large(self, batch: int) -> Finding | None:
-        workload, limit = self.request._replace(batch=batch), self.limits.memory_bytes
+        workload, limit = self.request.with_batch(batch), self.limits.memory_bytes
         costs = costs_of(workload)
         if costs and (floor := floor_bytes(costs, workload)) > limit:
             detail = f"its weights and state alone take {format_size(floor)}, so it was not tried"
@@ -128,7 +128,7 @@ class Case:
             return Finding("too_slow", f"not tried: even at batch {smaller}, {detail}")
         costs, peak = costs_of(self.request), self.peak_flops_per_s
         if costs and peak:
-            flops = costs.flops(self.request._replace(batch=batch))
+            flops = costs.flops(self.request.with_batch(batch))
             if flops / peak > PEAK_DOUBT * self.limits.max_step_s:
                 at_best = f"{format_flops(flops)} take {format_duration(flops / peak)}"
                 rate = f"the peak of {format_flops(peak)}/s"
@@ -143,7 +143,7 @@ class Case:
         """Where weights dominate, batch 1 settles in one try what halving would in ten."""
         if any(found.status != "does_not_fit" for found in self.findings.values()):
             return False
-        costs, smallest = costs_of(self.request), self.request._replace(batch=self._least)
+        costs, smallest = costs_of(self.request), self.request.with_batch(self._least)
         doubtful = costs and estimate_bytes(costs, smallest) > self.limits.memory_bytes
         return bool(doubtful) or len(self.findings) >= 2
 
@@ -163,13 +163,13 @@ class Case:
         return format_size(self.limits.memory_bytes)
 
     def _pending(self, batch: int) -> Pending:
-        return Pending(self.environment, self.point, self.request._replace(batch=batch))
+        return Pending(self.environment, self.point, self.request.with_batch(batch))
 
     def _refusal(self, finding: Finding) -> Answer | Pending:
         """No batch at all can run."""
         if finding.status == "does_not_fit":
             detail = (
-                f"over the limit of {self._limit} even at batch {self._least}: {finding.detail}"
+                f"over the limit of {self._limit} {AT_ANY_BATCH} {self._least}: {finding.detail}"
             )
             finding = replace(finding, detail=detail)
         return self._conclude(self.request.batch or self._least, finding)
@@ -180,7 +180,7 @@ class Case:
         return Answer(
             self.environment,
             self.point,
-            self.request._replace(batch=batch),
+            self.request.with_batch(batch),
             finding.status,
             finding.detail,
             finding.rounds,

@@ -23,6 +23,8 @@ def whole_number(text: str, minimum: int = 1, maximum: int = 2**53) -> int:
         raise ValueError(f"'{text}' is not a whole number{hint}")
     if re.fullmatch(r"\d{1,3}\.\d{3}", text):
         raise ValueError(f"'{text}' could be a fraction or thousands; write it without the point")
+    if re.fullmatch(r"0\d\d", text):  # YAML splits [1,024] at its comma
+        raise ValueError(f"'{text}' looks like the end of 1,{text}; write a thousand as 1000")
     number = Decimal(text.replace("_", ""))
     if not minimum <= number <= maximum:
         bound = f"at least {minimum:,}" if number < minimum else f"at most {maximum:,}"

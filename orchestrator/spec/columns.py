@@ -8,7 +8,8 @@ Row = dict[str, Any]
 
 LARGEST_INTEGER = 2**63 - 1  # that the store holds
 DEFAULT_LABEL = "default"
-KEY = ("sweep", "label", "device", "point_id", "environment")
+POINT_KEY = ("sweep", "label", "device", "point_id")
+KEY = (*POINT_KEY, "environment")
 
 LEADING_COLUMNS = ("sweep", "label", "point_id", "model")  # the model's own axes follow these
 
@@ -41,6 +42,15 @@ OFFLOAD_COLUMNS: dict[str, type] = {
     **dict.fromkeys(["mobile_speed", "cloud_speed"], float),
     **dict.fromkeys(["energy_source", "cloud_device", "placement"], str),
 }
+
+
+def type_names(axes: Iterable[tuple[str, Iterable[object]]]) -> dict[str, set[str]]:
+    """For each axis's column, the names of the Python types among these values."""
+    found: dict[str, set[str]] = {}
+    for name, values in axes:
+        kinds = set(map(type, values)) - {type(None)}
+        found.setdefault(name.lower(), set()).update(kind.__name__ for kind in kinds)
+    return found
 
 
 def common_type(types: Set[str]) -> type:

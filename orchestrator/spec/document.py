@@ -6,9 +6,11 @@ and `6.4e1` can be one value, and `no` is never taken for a boolean by accident.
 
 import re
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
+from typing import TypeVar
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError, YAMLWarning
@@ -23,6 +25,7 @@ _MAX_DEPTH = 20
 
 Data = dict[str, "Data"] | list["Data"] | str | None
 KeyPath = tuple[str | int, ...]
+T = TypeVar("T")
 
 
 def normal_key(key: str) -> str:
@@ -54,6 +57,18 @@ def one_or_many(data: Data, place: Place) -> list[tuple[Data, Place]]:
     if isinstance(data, list) and data:
         return [(item, place.at(index)) for index, item in enumerate(data)]
     return [(data, place)]
+
+
+def read_scalar(data: Data, place: Place, read: Callable[[str], T]) -> T:
+    """`read` raises ValueError with a message for the user."""
+    if not data:
+        raise place.error("needs a value")
+    if not isinstance(data, str):
+        raise place.error("must be one value")
+    try:
+        return read(data)
+    except ValueError as error:
+        raise place.error(str(error)) from None
 
 
 def read_start(path: Path, max_bytes: int = MAX_BYTES) -> bytes:

@@ -7,19 +7,19 @@ from math import prod
 from typing import Any
 
 from orchestrator.errors import suggestion
+from orchestrator.spec.attachments import Files
 from orchestrator.spec.axes import EVERY_DEVICE, GENERAL_AXES
 from orchestrator.spec.columns import LARGEST_INTEGER
 from orchestrator.spec.document import Data, Place, one_or_many
 from orchestrator.spec.model_axes import AnyModel, Block, own_keys, own_values
 from orchestrator.spec.point import without_idle_axes
-from orchestrator.spec.user_model import Files, UserModel, read_user_model
+from orchestrator.spec.user_model import UserModel, read_user_model
 from orchestrator.spec.values import MAX_POINTS
 from workers.models import MODELS, costs_of
-from workers.protocol import AxisValue, UserCode, Workload
+from workers.protocol import SETTINGS, AxisValue, UserCode, Workload
 
 Points = dict[Workload, frozenset[str]]  # each with the `device` values that ask for it
 
-_SETTINGS = Workload._fields[3:]
 _NOT_AXES = (
     "name",
     "time_limit",
@@ -113,9 +113,9 @@ def _read_block(block: Block, files: Files, also_valid: Sequence[str]) -> Iterat
 
     models = _read_models(block, files)
     _check_keys(block, models, also_valid)
-    options = [general(name, Workload._field_defaults[name]) for name in _SETTINGS]
+    options = [general(name, Workload._field_defaults[name]) for name in SETTINGS]
     settings = dict.fromkeys(
-        without_idle_axes(Workload("", (), 1, *each))[3:] for each in product(*options)
+        without_idle_axes(Workload("", (), 1, *each)).settings for each in product(*options)
     )
     devices = frozenset(general("device", EVERY_DEVICE))
     for model in models:

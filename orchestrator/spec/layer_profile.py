@@ -2,12 +2,13 @@
 
 import json
 from dataclasses import asdict, dataclass, fields, replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 from orchestrator.errors import suggestion
 from orchestrator.spec.document import Data, Place, read_file
-from orchestrator.spec.numbers import Fields
+from orchestrator.spec.fields import Fields
 from workers.models.graph import INPUT
 from workers.protocol import LayerTimes
 
@@ -45,7 +46,10 @@ class LayerProfile:
     @classmethod
     def outline(cls, times: LayerTimes) -> "LayerProfile":
         """With sizes, and as yet no side."""
-        layers = tuple(Layer(*each[:5]) for each in times.layers)
+        layers = tuple(
+            Layer(x.name, x.inputs, x.output_bytes, x.quantized_bytes, x.weight_bytes)
+            for x in times.layers
+        )
         return cls(times.input_bytes, layers, times.input_quantized_bytes)
 
     @property
@@ -57,8 +61,8 @@ class LayerProfile:
         self, side: str, times: LayerTimes, speed: float = 1, watts: float | None = None
     ) -> "LayerProfile":
         """Raises ValueError if the times are of another model."""
-        shape = [(each.name, each.inputs, each.output_bytes) for each in self.layers]
-        if shape != [each[:3] for each in times.layers]:
+        shape = attrgetter("name", "inputs", "output_bytes")
+        if list(map(shape, self.layers)) != list(map(shape, times.layers)):
             raise ValueError("the two sides' layers differ; give both the same model and options")
         training = any(each.backward_s for each in times.layers)
         other = self.layers[0].cloud_ms if side == "mobile" else self.layers[0].mobile_ms
@@ -114,8 +118,12 @@ def read_profile(path: Path) -> LayerProfile:
     for index, data in enumerate(listed):
         layer = _read_layer(data, top.place.at("layers", index), layers, names)
         layers[layer.name] = layer
-    rest = map(top.optional, _PROFILE_KEYS[2:])
-    return LayerProfile(top.number("input_bytes"), tuple(layers.values()), *rest)
+    rest = _optional(top, LayerProfile)
+    return LayerProfile(top.number("input_bytes"), tuple(layers.values()), **rest)
+
+
+def _optional(given: Fields, kind: type[Layer | LayerProfile]) -> dict[str, float | None]:
+    return {each.name: given.optional(each.name) for each in fields(kind) if each.default is None}
 
 
 def _read_layer(data: Data, place: Place, earlier: dict[str, Layer], names: list[str]) -> Layer:
@@ -129,11 +137,13 @@ def _read_layer(data: Data, place: Place, earlier: dict[str, Layer], names: list
     inputs = tuple(dict.fromkeys(map(str, given if isinstance(given, list) else [given])))
     if not given:
         raise own.error("inputs", "needs at least one input")
-    for each in (each for each in inputs if each != INPUT and each not in earlier):
+    for each in inputs:
+        if each == INPUT or each in earlier:
+            continue
         if each in names:
             raise own.error("inputs", f"'{each}' does not come before it: a cycle, or out of order")
         raise own.error("inputs", f"unknown input '{each}'; {_nearest(each, earlier)}")
-    return Layer(name, inputs, own.number("output_bytes"), *map(own.optional, _LAYER_KEYS[3:]))
+    return Layer(name, inputs, own.number("output_bytes"), **_optional(own, Layer))
 
 
 def _nearest(name: str, earlier: dict[str, Layer]) -> str:

@@ -97,6 +97,8 @@ def _like(default: AxisValue, text: str) -> AxisValue:
     """A value of the default's type, or without one, of the type that the text looks like."""
     if "\0" in text:
         raise ValueError("must not hold a null character")
+    if text == "null":
+        return None
     if isinstance(default, str):
         return text
     if isinstance(default, bool) or text.lower() in ("true", "false"):

@@ -1,14 +1,13 @@
 """The network between a mobile device and the cloud, and what its radio draws."""
 
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from orchestrator.errors import suggestion
+from orchestrator.spec.attachments import Files
 from orchestrator.spec.axes import boolean
-from orchestrator.spec.document import Data, Place
-from orchestrator.spec.numbers import Fields
+from orchestrator.spec.document import Data, Place, read_scalar
+from orchestrator.spec.fields import Fields
 from orchestrator.spec.trace import Trace, read_trace
-from orchestrator.spec.user_model import Files
 
 
 class Radio(NamedTuple):
@@ -26,8 +25,7 @@ class Spell(NamedTuple):
     mw: float = 0
 
 
-@dataclass(frozen=True)
-class Network:
+class Network(NamedTuple):
     name: str
     up_mbps: float  # with a trace, its mean
     down_mbps: float
@@ -43,7 +41,7 @@ class Network:
         return [each for each in (self.up_trace, self.down_trace) if each]
 
     def steady(self, up_mbps: float, down_mbps: float) -> "Network":
-        return replace(self, up_mbps=up_mbps, down_mbps=down_mbps, up_trace=None, down_trace=None)
+        return self._replace(up_mbps=up_mbps, down_mbps=down_mbps, up_trace=None, down_trace=None)
 
 
 # JointDNN's three. Their radios, and the LTE spells, go back to Huang et al., MobiSys 2012.
@@ -66,7 +64,7 @@ def preset(text: str) -> Network:
 
 def read_network(data: Data, place: Place, files: Files, default_name: str = "") -> Network:
     if isinstance(data, str):
-        return _preset(data, place)
+        return read_scalar(data, place, preset)
     fields = Fields(data, place, _KEYS)
     name = fields.text("name") or default_name
     if not name or not name.isprintable():
@@ -78,13 +76,6 @@ def read_network(data: Data, place: Place, files: Files, default_name: str = "")
     promotion, tail = (_spell(fields, key) for key in _LTE)
     radio = _radio(fields.data.get("radio"), place.at("radio"))
     return Network(name, up_mbps, down_mbps, radio, rtt_ms, promotion, tail, up_trace, down_trace)
-
-
-def _preset(text: str, place: Place) -> Network:
-    try:
-        return preset(text)
-    except ValueError as error:
-        raise place.error(str(error)) from None
 
 
 def _link(fields: Fields, way: str, files: Files) -> tuple[float, Trace | None]:
@@ -105,7 +96,7 @@ def _link(fields: Fields, way: str, files: Files) -> tuple[float, Trace | None]:
 
 def _radio(data: Data, place: Place) -> Radio | None:
     if data is None or isinstance(data, str):
-        return _preset(data, place).radio if data else None
+        return read_scalar(data, place, preset).radio if data else None
     return Radio(*map(Fields(data, place, Radio._fields).number, Radio._fields))
 
 

@@ -1,22 +1,23 @@
 """An offload sweep: its two sides, and a grid whose points are scenarios."""
 
 from collections.abc import Callable
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from math import prod
 from typing import Any, NamedTuple
 
 from orchestrator.spec import question
+from orchestrator.spec.attachments import Files
 from orchestrator.spec.axes import GENERAL_AXES, boolean
 from orchestrator.spec.document import Data, Place, one_or_many
+from orchestrator.spec.fields import Fields
 from orchestrator.spec.grid import Grid, blocks_of, read_grid
 from orchestrator.spec.model_axes import Block
-from orchestrator.spec.network import Network, read_network
-from orchestrator.spec.numbers import Fields
+from orchestrator.spec.network import Network, Radio, Spell, read_network
 from orchestrator.spec.point import digest, distinctive_axes
 from orchestrator.spec.question import Compression, Question
-from orchestrator.spec.user_model import Files
+from orchestrator.spec.trace import Trace
 from workers.models import MODELS, graph_of
 from workers.protocol import MAX, AxisValue, Workload
 
@@ -43,6 +44,11 @@ class Side(NamedTuple):
     power_w: float | None = None
     speed: float = 1
 
+    def __str__(self) -> str:
+        host = f" on {self.host}" if self.host else ""
+        cores = f" with {self.threads} cores" if self.threads else ""
+        return f"'{self.device}'{host}{cores}"
+
 
 @dataclass(frozen=True)
 class Scenario:
@@ -64,16 +70,18 @@ class Scenario:
         network = self.question.network
         plain = replace(self, question=Question(network)).axes()
         axes = {name: value for name, value in self.axes().items() if value != plain[name]}
-        link = astuple(network.steady(network.up_mbps, network.down_mbps))[:7]
-        traces = [each and each.digest for each in (network.up_trace, network.down_trace)]
-        sides = [_floats(self.mobile), _floats(self.cloud)]
-        return digest([distinctive_axes(self.workload), axes, _floats(link), traces, sides])
+        setting = map(_identity, (network, self.mobile, self.cloud))
+        return digest([distinctive_axes(self.workload), axes, *setting])
 
 
-def _floats(value: Any) -> Any:
-    """So that 1 and 1.0 give one id."""
-    if isinstance(value, tuple):
-        return list(map(_floats, value))
+def _identity(value: object) -> object:
+    """By name and without defaults, so that a new field changes no id."""
+    if isinstance(value, Network | Radio | Spell | Side):
+        defaults = value._field_defaults
+        given = (each for each in value._asdict().items() if each[1] != defaults.get(each[0]))
+        return {name: _identity(each) for name, each in given}
+    if isinstance(value, Trace):
+        return value.digest
     return float(value) if isinstance(value, int) else value
 
 
@@ -109,18 +117,16 @@ def _read_side(offload: Fields, name: str) -> Side:
         raise offload.place.error(f"needs a `{name}`, such as {name}: {{device: cpu}}")
     keys = [key for key in Side._fields if key != "power_w" or name == "mobile"]
     side = Fields(offload.data[name], offload.place.at(name), keys)
-
-    def one(key: str, default: AxisValue) -> Any:
-        side.text(key)
-        return Block(side.data, side.place).values(key, GENERAL_AXES[key], default)[0]
-
+    device: Any = side.read("device", GENERAL_AXES["device"], default="cpu")
+    threads: Any = side.read("threads", GENERAL_AXES["threads"]) if side.text("threads") else None
     power_w, speed = (side.optional(key, positive=True) for key in ("power_w", "speed"))
-    return Side(one("device", "cpu"), side.text("host"), one("threads", None), power_w, speed or 1)
+    return Side(device, side.text("host"), threads, power_w, speed or 1)
 
 
 def _read_models(block: Block, files: Files) -> Grid:
-    for key in block.data.keys() & _NOT_HERE.keys():
-        raise block.place.at(key).error(_NOT_HERE[key])
+    for key in block.data:
+        if key in _NOT_HERE:
+            raise block.place.at(key).error(_NOT_HERE[key])
     own = {key: value for key, value in block.data.items() if key not in SCENARIO_AXES}
     defaults: dict[str, Data] = {"mode": "forward", "batch": "1"}
     return read_grid(defaults | own, block.place, files, also_valid=SCENARIO_AXES)
@@ -146,7 +152,8 @@ def _check(scenario: Scenario, place: Place) -> None:
         raise place.at("batch").error("both sides need one batch; give a number")
     if asked.split and workload.model in MODELS:
         names = [layer.name for layer in graph_of(workload.model, workload.model_axes).layers]
-        for name in (name for name in asked.split if name not in names):
-            raise place.at("split").error(
-                f"{workload.model} has no layer '{name}'; `orchestrate profile` lists them"
-            )
+        for name in asked.split:
+            if name not in names:
+                raise place.at("split").error(
+                    f"{workload.model} has no layer '{name}'; `orchestrate profile` lists them"
+                )

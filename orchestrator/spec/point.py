@@ -1,14 +1,12 @@
-"""A point is a workload as it was requested. This is its identity, and where it may run."""
+"""A point is a workload as it was requested. This is its identity."""
 
 import hashlib
 import json
-import re
 from functools import lru_cache
 from typing import Any
 
-from orchestrator.spec.axes import DEVICE_TYPES, EVERY_DEVICE
 from workers.models import MODELS
-from workers.protocol import FRAMEWORKS, MAX, AxisValue, Workload
+from workers.protocol import FRAMEWORKS, MAX, SETTINGS, AxisValue, Workload
 
 _to_json = json.JSONEncoder(sort_keys=True).encode
 
@@ -25,8 +23,8 @@ def point_id(point: Workload) -> str:
 def distinctive_axes(point: Workload) -> dict[str, AxisValue]:
     """The axes that have an effect and are not at their defaults."""
     defaults = _defaults(point.model, point.framework, point.mode)
-    settings = zip(Workload._fields[2:], point[2:], strict=True)
-    axes = ("model", point.model), *point.model_axes, *settings
+    settings = zip(SETTINGS, point.settings, strict=True)
+    axes = ("model", point.model), *point.model_axes, ("batch", point.batch), *settings
     return {name: value for name, value in axes if value != defaults.get(name)}
 
 
@@ -56,18 +54,7 @@ def describe(workload: Workload) -> str:
         "batch": "max" if workload.batch == MAX else workload.batch,
     }
     unusual = distinctive_axes(workload)
-    axes = always | {name: unusual[name] for name in Workload._fields[4:] if name in unusual}
+    shown = (name for name in SETTINGS if name in unusual and name != "framework")
+    axes = always | {name: unusual[name] for name in shown}
     settings = " ".join(f"{name}={value}" for name, value in axes.items())
     return f"{workload.framework} {workload.model} {settings}"
-
-
-@lru_cache
-def selects(selector: str, device_name: str, device_type: str) -> bool:
-    """Whether a value of `device` means this one: by type, or by whole words of its name."""
-    if selector in DEVICE_TYPES:
-        return selector == device_type
-    return selector == EVERY_DEVICE or words(selector) <= words(device_name)
-
-
-def words(text: str) -> set[str]:
-    return set(re.findall(r"[^\W_]+", text.lower()))

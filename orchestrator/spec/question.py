@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from orchestrator.spec.axes import one_of
+from orchestrator.spec.fields import quantity
 from orchestrator.spec.network import Network
-from orchestrator.spec.numbers import quantity
 
+OBJECTIVES = {"latency": "latency_ms", "energy": "energy_mj"}
 LIMITS = {"max_latency_ms": "latency_ms", "max_energy_mj": "energy_mj", "max_cloud_ms": "cloud_ms"}
 
 
@@ -16,7 +17,7 @@ class Compression(NamedTuple):
     ratio: float = 1  # of a lossless coder after that, as the user gives it
 
     def __str__(self) -> str:
-        parts = "8bit" * self.quantize, f"{self.ratio:g}x" * (self.ratio != 1)
+        parts = "8bit" if self.quantize else "", f"{self.ratio:g}x" if self.ratio != 1 else ""
         return " ".join(filter(None, parts)) or "none"
 
 
@@ -33,7 +34,7 @@ class Question:
 
     @property
     def objective(self) -> str:
-        return "latency_ms" if self.minimize == "latency" else "energy_mj"
+        return OBJECTIVES[self.minimize]
 
     @property
     def limits(self) -> dict[str, float]:
@@ -48,7 +49,7 @@ class Question:
 
 # Each raises ValueError with a message for the user.
 
-read_objective = one_of(["latency", "energy"])
+read_objective = one_of(OBJECTIVES)
 
 
 def read_limit(text: str) -> float | None:
@@ -66,7 +67,7 @@ def read_compression(text: str) -> Compression:
     tidy = text.lower().strip()
     if tidy in ("none", "null", "false"):
         return Compression()
-    match = re.fullmatch(r"(8[ -]?bits?|int8|8|true)?[ +]*(?:(\d+\.?\d*) ?[x×])?", tidy)
+    match = re.fullmatch(r"(8[ -]?bits?|int8|8(?![\d.x×])|true)?[ +]*(?:(\d+\.?\d*) ?[x×])?", tidy)
     if not tidy or not match or float(match[2] or 1) < 1:
         raise ValueError(f"'{text}' is not none, 8bit, or that with a lossless ratio: 8bit 3.5x")
     return Compression(bool(match[1]), float(match[2] or 1))

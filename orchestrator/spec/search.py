@@ -4,14 +4,16 @@ import operator
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from orchestrator.errors import suggestion
 from orchestrator.spec.axes import boolean, whole_number
-from orchestrator.spec.columns import COLUMN_TYPES, Row, common_type
-from orchestrator.spec.document import Data, Place, normal_key, one_or_many
+from orchestrator.spec.columns import COLUMN_TYPES, Row, common_type, type_names
+from orchestrator.spec.document import Data, Place, normal_key, one_or_many, read_scalar
+from orchestrator.spec.fields import Fields
 from orchestrator.spec.grid import Grid
-from orchestrator.spec.numbers import Fields
+from orchestrator.spec.selector import selects
 from orchestrator.units import parse_size
 from workers.models import costs_of
 from workers.protocol import AxisValue, Workload
@@ -46,6 +48,8 @@ class Condition:
         actual = row.get(self.column)
         if actual is None:
             return False
+        if self.column == "device":
+            return selects(self.value, actual, row.get("device_type")) == (self.relation == "==")
         actual = str(actual).lower() if isinstance(self.value, str) else float(actual)
         return _RELATIONS[self.relation](actual, self.value)
 
@@ -108,30 +112,16 @@ def read_search(data: Data, place: Place, grid: Grid, priced: bool) -> Search:
         raise place.error("needs `trials`, the number of points to try on each device")
     types = _column_types(grid)
 
-    def read(reader: Callable[[str], Any], text: Data, where: Place) -> Any:
-        try:
-            if not isinstance(text, str):
-                raise ValueError("must be one value" if text else "needs a value")
-            return reader(text)
-        except ValueError as error:
-            raise where.error(str(error)) from None
-
-    def field(key: str, reader: Callable[[str], Any], default: str | None = None) -> Any:
-        return read(reader, fields.data.get(key, default), place.at(key))
-
-    conditions = (
+    listed = (
         one_or_many(fields.data["where"], place.at("where")) if fields.data.get("where") else []
     )
+    conditions = (read_scalar(*each, lambda text: _conditions(text, types)) for each in listed)
     search = Search(
-        field(goals[0], lambda text: _objective(text, types)),
-        goals == ["maximize"],
-        field("trials", lambda text: whole_number(text, maximum=MAX_TRIALS)),
-        tuple(
-            condition
-            for each in conditions
-            for condition in read(lambda text: _conditions(text, types), *each)
-        ),
-        field("seed", lambda text: whole_number(text, minimum=0), "0"),
+        objective=fields.read(goals[0], lambda text: _objective(text, types)),
+        maximize=goals == ["maximize"],
+        trials=fields.read("trials", lambda text: whole_number(text, maximum=MAX_TRIALS)),
+        where=tuple(chain.from_iterable(conditions)),
+        seed=fields.read("seed", lambda text: whole_number(text, minimum=0), default="0"),
     )
     used = search.objective, *(each.column for each in search.where)
     if "examples_per_cost" in used and not priced:
@@ -142,10 +132,7 @@ def read_search(data: Data, place: Place, grid: Grid, priced: bool) -> Search:
 
 
 def _column_types(grid: Grid) -> dict[str, type]:
-    own: dict[str, set[str]] = {}
-    for name, values in grid.model_axis_values():
-        kinds = {type(value).__name__ for value in values if value is not None}
-        own.setdefault(name.lower(), set()).update(kinds)
+    own = type_names(grid.model_axis_values())
     general = {name: kind for name, kind in COLUMN_TYPES.items() if name not in _NOT_SEARCHED}
     return general | {name: common_type(kinds) for name, kinds in own.items()}
 

@@ -9,13 +9,13 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from orchestrator.errors import InputError, suggestion
+from orchestrator.spec.attachments import Files
 from orchestrator.spec.axes import GENERAL_AXES, boolean, whole_number
 from orchestrator.spec.document import Place, read_document, read_start
 from orchestrator.spec.grid import Grid, read_grid
 from orchestrator.spec.offload import SCENARIO_AXES, Scenario, read_offload
-from orchestrator.spec.point import selects, words
 from orchestrator.spec.search import Search, read_search
-from orchestrator.spec.user_model import Files
+from orchestrator.spec.selector import selects, words
 from orchestrator.units import parse_duration, parse_time_limit
 from workers.models import MODELS
 

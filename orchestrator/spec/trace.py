@@ -9,12 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from orchestrator.spec.numbers import quantity
+from orchestrator.spec.attachments import MAX_BYTES
+from orchestrator.spec.fields import quantity
 
 Floats = NDArray[np.float64]
 
-MAX_BYTES = 8 * 2**20
 _PACKET_BITS = 1500 * 8
+_OTHER_UNIT = re.compile(
+    r"(?<![a-z])(ms|millis\w*|[kg]?bps|[kg]bits?|bytes?)(?![a-z])", re.IGNORECASE
+)
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")  # and not a spreadsheet's error
 
 
@@ -62,9 +65,9 @@ def read_trace(content: bytes) -> Trace:
     if len(content) > MAX_BYTES:
         raise ValueError(f"it is past the limit of {MAX_BYTES // 2**20} MiB")
     try:
-        text = content.decode(json.detect_encoding(content))
+        text = content.decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise ValueError("it is not text; save it as UTF-8") from None
+        raise ValueError("it is not UTF-8 text; save it as UTF-8") from None
     if text.lstrip().startswith(("[", "{")):
         return _sabre(text)
     lines, rows = _table(text)
@@ -87,13 +90,17 @@ def read_trace(content: bytes) -> Trace:
 def _table(text: str) -> tuple[list[int], list[list[float]]]:
     lines: list[int] = []
     rows: list[list[float]] = []
+    heading = ""
     for number, line in enumerate(text.splitlines(), 1):
         line = _COMMENT.sub("", line).replace('"', "")
         # Where something else separates the columns, a comma is a decimal comma.
         if re.search(r"\d\s*;|\d\s+\d", line):
             line = line.replace(",", ".")
         cells = re.findall(r"[^\s,;]+", line)
-        if not cells or (not rows and _is_heading(cells)):
+        if not cells:
+            continue
+        if not rows and _is_heading(cells):
+            heading = line
             continue
         try:
             rows.append(list(map(quantity, cells)))
@@ -104,6 +111,8 @@ def _table(text: str) -> tuple[list[int], list[list[float]]]:
             raise ValueError(f"line {number}: every line needs seconds and Mbps, or a millisecond")
     if not rows:
         raise ValueError("it holds no numbers")
+    if len(rows[0]) == 2 and (unit := _OTHER_UNIT.search(heading)):
+        raise ValueError(f"its heading says {unit[0]}, but two columns must be seconds and Mbps")
     return lines, rows
 
 

@@ -6,32 +6,11 @@ import re
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from orchestrator.errors import suggestion
+from orchestrator.spec.attachments import MAX_BYTES, Files
 from workers.protocol import AxisValue, UserCode
-
-MAX_BYTES = 8 * 2**20  # for a model's files together; they travel with every task
-
-
-class Files:
-    """The files beside a sweep: on disk, or as the store kept them. Remembers those it gave."""
-
-    def __init__(self, where: Path | Mapping[str, bytes]) -> None:
-        self.used: dict[str, bytes] = {}
-        self._where = where
-
-    def read(self, path: str) -> bytes | None:
-        if not isinstance(self._where, Path):
-            content = self._where.get(path)
-        elif (self._where / path).is_file():
-            with (self._where / path).open("rb") as file:
-                content = file.read(MAX_BYTES + 1)
-        else:
-            content = None
-        if content is not None:
-            self.used[path] = content
-        return content
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import count, takewhile
 
-from orchestrator.errors import suggestion
 from orchestrator.spec.axes import Reader, whole_number
-from orchestrator.spec.document import Data, Place
+from orchestrator.spec.document import Data, Place, read_scalar
+from orchestrator.spec.fields import check_keys
 from workers.protocol import AxisValue
 
 MAX_POINTS = 2_000_000
@@ -40,21 +39,11 @@ def _scalar(data: Data, place: Place, read: Reader) -> AxisValue:
         with suppress(ValueError):
             if read("null") is None:  # an argument of a user's model may be
                 return None
-    if not data:
-        raise place.error("needs a value")
-    if not isinstance(data, str):
-        raise place.error("must be one value")
-    try:
-        return read(data)
-    except ValueError as error:
-        raise place.error(str(error)) from None
+    return read_scalar(data, place, read)
 
 
 def _range(data: dict[str, Data], place: Place, read: Reader) -> Sequence[float]:
-    for key in data:
-        if key not in _RANGE_KEYS:
-            hint = "put a space after the colon" if ":" in key else suggestion(key, _RANGE_KEYS)
-            raise place.at(key).error(f"unknown key; {hint}")
+    check_keys(data, place, _RANGE_KEYS)
     if "step" in data and "times" in data:
         raise place.error("a range takes `step` or `times`, not both")
     first, last = (_scalar(data.get(key), place.at(key), read) for key in ("from", "to"))
@@ -68,10 +57,12 @@ def _range(data: dict[str, Data], place: Place, read: Reader) -> Sequence[float]
         raise place.error(f"the range never ends: it rises from {first}, away from {last}")
 
     key, least = ("times", 2) if "times" in data else ("step", 1)
-    by = _scalar(data.get(key, "1"), place.at(key), lambda text: whole_number(text, -(2**53)))
-    assert isinstance(by, int)
+    by = read_scalar(data.get(key, "1"), place.at(key), lambda text: whole_number(text, -(2**53)))
     if by < least or (key == "times" and first < 1):
         raise place.at(key).error(f"the range never ends; `{key}` must be at least {least}")
     if key == "step":
         return range(first, last + 1, by)
-    return list(takewhile(last.__ge__, (first * by**power for power in count())))
+    values = [first]
+    while values[-1] * by <= last:
+        values.append(values[-1] * by)
+    return values

@@ -10,8 +10,8 @@ from sqlalchemy import Connection, and_, bindparam, case, select, update
 from orchestrator.datasheets import datasheet_of
 from orchestrator.records import Answer, Pending
 from orchestrator.rows.measured import deriving_code, key_of, row_of
-from orchestrator.spec.columns import KEY, Row
-from orchestrator.store.backend import replacing
+from orchestrator.spec.columns import KEY, POINT_KEY, Row
+from orchestrator.store.backend import upsert
 from orchestrator.store.schema import answers
 
 _Keyed = tuple[Row, Answer | Pending]
@@ -20,7 +20,7 @@ _FEW = 20
 _WRITTEN_AT_ONCE = 5_000
 _EMPTY_ROW = dict.fromkeys(answers.c.keys())
 
-_this_point = update(answers).where(*(answers.c[k] == bindparam(f"its_{k}") for k in KEY[:-1]))
+_this_point = update(answers).where(*(answers.c[k] == bindparam(f"its_{k}") for k in POINT_KEY))
 _in_view = _this_point.where(answers.c.standing != "superseded")
 
 _SUPERSEDE = _in_view.values(standing="superseded")
@@ -47,39 +47,37 @@ def save_decisions(
     settled = ((key, each) for key, each in keyed if isinstance(each, Answer))
     while some := list(islice(settled, _WRITTEN_AT_ONCE)):
         connection.execute(_SUPERSEDE, [_its(key) for key, _ in some])
-        connection.execute(replacing(connection, answers), [_row(*each) for each in some])
+        connection.execute(upsert(connection, answers), [_row(*each) for each in some])
 
 
 def _news(connection: Connection, sweep: str, label: str, keyed: list[_Keyed]) -> list[_Keyed]:
     """A launch starts by deciding every point, and finds most rows as they should be."""
     row = answers.c
     marks = row.environment, row.standing, row.derived_by, row.status, row.detail, row.batch
-    query = select(row.device, row.point_id, *marks, row.measured_at, row.breakdown.is_not(None))
+    query = select(row.device, row.point_id, row.measured_at, row.breakdown, *marks)
     query = query.where(row.sweep == sweep, row.label == label, row.standing != "superseded")
-    stored = {each[:2]: each[2:] for each in connection.execute(query)}
-    news = []
-    for key, decision in keyed:
-        before = stored.get((key["device"], key["point_id"]))
-        if isinstance(decision, Pending) and not before:
-            continue
-        if isinstance(decision, Pending) or not before or not _is_stored(decision, before):
-            news.append((key, decision))
-    return news
-
-
-def _is_stored(answer: Answer, marks: tuple[Any, ...]) -> bool:
-    """Any new round or try moves the time. A scenario's figures have no such mark."""
-    *others, at, profiled = marks
-    own = [
-        answer.environment.id,
-        "settled",
-        deriving_code(),
-        answer.status,
-        answer.detail,
-        answer.ran.batch,
+    stored = {(each.device, each.point_id): each for each in connection.execute(query)}
+    return [
+        (key, decision)
+        for key, decision in keyed
+        if not _agrees(stored.get((key["device"], key["point_id"])), decision)
     ]
-    same_time = (at and at.replace(tzinfo=UTC)) == (answer.stamp and answer.stamp.at)
-    return own == others and same_time and profiled == bool(answer.breakdown) and not answer.columns
+
+
+def _agrees(row: Any, decision: Answer | Pending) -> bool:
+    """Any new round or try moves the time. A scenario's figures have no such mark."""
+    if isinstance(decision, Pending):
+        return row is None
+    return (
+        row is not None
+        and not decision.columns
+        and (row.standing, row.derived_by) == ("settled", deriving_code())
+        and (row.environment, row.batch) == (decision.environment.id, decision.ran.batch)
+        and (row.status, row.detail) == (decision.status, decision.detail)
+        and (row.measured_at and row.measured_at.replace(tzinfo=UTC))
+        == (decision.stamp and decision.stamp.at)
+        and bool(row.breakdown) == bool(decision.breakdown)
+    )
 
 
 def _its(key: Row) -> Row:
@@ -94,10 +92,10 @@ def mark_membership(
     `belongs` takes a point's id and a device's name and type.
     """
     columns = answers.c.point_id, answers.c.device, answers.c.device_type, answers.c.in_sweep
-    stored = connection.execute(select(*columns).where(answers.c.sweep == sweep).distinct())
+    stored = connection.execute(select(*columns).where(answers.c.sweep == sweep))
     changes = [
         {"its_point_id": id_, "its_device": device, "in_sweep": not in_sweep}
-        for id_, device, device_type, in_sweep in stored
+        for id_, device, device_type, in_sweep in stored.all()
         if belongs(id_, device, device_type) != in_sweep
     ]
     if changes:

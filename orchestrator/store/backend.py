@@ -48,12 +48,12 @@ class Backend(ABC):
         )
 
 
-def replacing(connection: Connection, table: Table) -> Insert:
+def upsert(connection: Connection, table: Table) -> Insert:
     """An INSERT that overwrites the row of its key."""
     return _insert(connection.dialect.name, table, overwrite=True)
 
 
-def keeping(connection: Connection, table: Table) -> Insert:
+def insert_if_new(connection: Connection, table: Table) -> Insert:
     """An INSERT that leaves the row of its key as it is."""
     return _insert(connection.dialect.name, table, overwrite=False)
 

@@ -19,7 +19,7 @@ from orchestrator.store.location import Location, is_absent
 from orchestrator.store.postgres import Postgres
 from orchestrator.store.schema import REVISION
 from orchestrator.store.sqlite import Sqlite
-from orchestrator.store.views import create_views
+from orchestrator.store.views import create_views, drop_views
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 
@@ -127,5 +127,6 @@ class Database:
             )
         with self.transaction(write=True) as connection:
             settings.attributes["connection"] = connection
+            drop_views(connection)  # or their tables could not be altered
             command.upgrade(settings, "head")
             create_views(connection)

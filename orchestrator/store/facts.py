@@ -23,7 +23,7 @@ from orchestrator.records import (
 )
 from orchestrator.spec.point import digest
 from orchestrator.store import schema
-from orchestrator.store.backend import keeping
+from orchestrator.store.backend import insert_if_new
 from workers.protocol import Counts, Failure, LayerTimes, SplitRuns, Timing, Workload
 
 _OUTCOMES: dict[str, type] = {"layers": LayerTimes, "split": SplitRuns, "failure": Failure}
@@ -45,7 +45,7 @@ def add_facts(connection: Connection, label: str, facts: Sequence[Fact]) -> None
         }
         rows[table].append(particular | provenance)
     for table, each in rows.items():
-        connection.execute(keeping(connection, table), each)
+        connection.execute(insert_if_new(connection, table), each)
 
 
 def _particular_columns(fact: Fact, label: str) -> tuple[Table, dict[str, Any]]:
@@ -81,7 +81,7 @@ def _particular_columns(fact: Fact, label: str) -> tuple[Table, dict[str, Any]]:
             }
         case Trial():
             return schema.trials, {
-                "id": digest([label, fact.key, fact.number]),
+                "id": digest([label, repr(fact)]),
                 "key": fact.key,
                 "number": fact.number,
                 "kind": next(k for k, kind in _OUTCOMES.items() if isinstance(fact.outcome, kind)),
@@ -96,12 +96,12 @@ def read_environments(connection: Connection) -> dict[tuple[str, str], Environme
 
 
 def read_facts(connection: Connection, label: str) -> list[Fact]:
-    """Those of each kind, oldest first."""
+    """Oldest first."""
     environments = read_environments(connection)
 
     def rows(table: Table) -> Iterator[tuple[Row[Any], Environment, Stamp]]:
-        query = select(table).where(table.c.label == label).order_by(table.c.measured_at)
-        for row in connection.execute(query):
+        query = select(table).where(table.c.label == label)
+        for row in connection.execute(query).yield_per(1000):
             stamp = Stamp(row.host, row.measured_at.replace(tzinfo=UTC), row.wall_s)
             yield row, environments[row.environment, row.device], stamp
 
@@ -121,7 +121,7 @@ def read_facts(connection: Connection, label: str) -> list[Fact]:
     for row, environment, stamp in rows(schema.trials):
         outcome = _outcome_reader(row.kind).validate_python(row.outcome)
         facts.append(Trial(environment, row.key, row.number, outcome, stamp))
-    return facts
+    return sorted(facts, key=lambda fact: fact.stamp.at)  # quicker than sorting whole rows in SQL
 
 
 @cache

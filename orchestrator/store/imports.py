@@ -9,10 +9,10 @@ from typing import Any
 from sqlalchemy import Connection, Table, bindparam, select, update
 
 from orchestrator.errors import InputError
-from orchestrator.rows.grouping import age
+from orchestrator.rows.grouping import age, grouped
 from orchestrator.rows.imported import same_result
-from orchestrator.spec.columns import COLUMN_TYPES, KEY, OFFLOAD_COLUMNS, Row
-from orchestrator.store.backend import replacing
+from orchestrator.spec.columns import COLUMN_TYPES, KEY, POINT_KEY, Row, type_names
+from orchestrator.store.backend import upsert
 from orchestrator.store.schema import answers, imported
 from orchestrator.store.views import register_axes
 from orchestrator.units import counted
@@ -44,11 +44,10 @@ def add_rows(connection: Connection, rows: Mapping[str, Row], replace: bool) -> 
     new, amended = [], 0
     for place, row in rows.items():
         point, environment = _point(row), row["environment"]
-        here, before = measured[point].get(environment), stored[point].pop(environment, None)
+        here, before = measured[point].get(environment), stored[point].get(environment)
         if (here and _has(here, row)) or (before and not replace and _has(before, row)):
             outcome.known += 1
             amended += bool(before and not here and _amends(row, before))
-            stored[point] |= {environment: before} if before else {}
             continue
         if before and not (replace or _follows(row, before)):
             raise InputError(
@@ -57,6 +56,7 @@ def add_rows(connection: Connection, rows: Mapping[str, Row], replace: bool) -> 
             )
         outcome.added += not before
         outcome.replaced += bool(before)
+        stored[point].pop(environment, None)  # so that it comes last
         stored[point][environment] = row
         new.append(row)
     if amended:
@@ -71,7 +71,7 @@ def add_rows(connection: Connection, rows: Mapping[str, Row], replace: bool) -> 
 
 
 def _point(row: Row) -> _Key:
-    return tuple(row[name] for name in KEY[:-1])
+    return tuple(row[name] for name in POINT_KEY)
 
 
 def _stored(connection: Connection, table: Table, sweeps: list[str]) -> _Stored:
@@ -118,16 +118,12 @@ def _latest(environments: dict[str, Row]) -> Row:
 
 
 def _write(connection: Connection, new: list[Row], stored: _Stored) -> None:
-    values = {
-        (name, type(value)): value for row in new for name, value in row["model_axes"].items()
-    }
-    axes = [(name, [value]) for (name, _), value in values.items()]
-    if ("network", str) in values:
-        axes += [(name, [kind()]) for name, kind in OFFLOAD_COLUMNS.items()]
-    register_axes(connection, axes)
+    for sweep, rows in grouped(new, lambda row: row["sweep"]).items():
+        axes = type_names((name, [x]) for row in rows for name, x in row["model_axes"].items())
+        register_axes(connection, sweep, axes, offload="network" in axes)
 
     connection.execute(
-        replacing(connection, imported), [_EMPTY_ROW | row | {"latest": True} for row in new]
+        upsert(connection, imported), [_EMPTY_ROW | row | {"latest": True} for row in new]
     )
     rivals = [stored[point] for point in set(map(_point, new)) if len(stored[point]) > 1]
     standings = [

@@ -13,8 +13,8 @@ from orchestrator.store.views import axis_types
 
 
 def read_results(connection: Connection, sweep: str | None, everything: bool = False) -> pa.Table:
-    """A column's type is fixed by its name, and never depends on which rows there are."""
-    own = axis_types(connection)
+    """A column's type follows from its name and the grid, and never from which rows there are."""
+    own = axis_types(connection, sweep)
     names = in_order(own)
     typed = (column(name, None if name in own else imported.c[name].type) for name in names)
     view = table("all_results" if everything else "results", *typed)

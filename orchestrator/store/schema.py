@@ -229,6 +229,7 @@ answers = Table(
 model_axes = Table(
     "model_axes",
     metadata,
+    Column("sweep", Text, primary_key=True),
     Column("name", Text, primary_key=True),
     Column("position", Integer, nullable=False),
     Column("types", JSON, nullable=False),

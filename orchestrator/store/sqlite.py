@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TextIO, final
 
 import psutil
+from pydantic_core import from_json
 from sqlalchemy import URL, create_engine
 from sqlalchemy.exc import DBAPIError
 
@@ -37,6 +38,7 @@ class Sqlite(Backend):
             connect_args={"timeout": _BUSY_S},
             # Its JSON paths would not find an escaped key.
             json_serializer=partial(json.dumps, ensure_ascii=False),
+            json_deserializer=from_json,  # much quicker, and a launch reads every round
         )
 
     def before_writing(self) -> None:

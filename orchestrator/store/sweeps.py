@@ -10,12 +10,13 @@ from sqlalchemy import Connection, Table, delete, func, insert, select
 
 from orchestrator.errors import InputError, suggestion
 from orchestrator.records import STATUSES
+from orchestrator.spec.attachments import Files
 from orchestrator.spec.axes import EVERY_DEVICE
-from orchestrator.spec.columns import DEFAULT_LABEL, OFFLOAD_COLUMNS
+from orchestrator.spec.columns import DEFAULT_LABEL, type_names
 from orchestrator.spec.grid import Points
-from orchestrator.spec.point import point_id, selects
+from orchestrator.spec.point import point_id
+from orchestrator.spec.selector import selects
 from orchestrator.spec.sweep import Sweep, parse_sweep
-from orchestrator.spec.user_model import Files
 from orchestrator.store.answers import mark_membership
 from orchestrator.store.schema import answers, imported, prices, sweep_devices, sweep_files, sweeps
 from orchestrator.store.views import register_axes
@@ -67,9 +68,8 @@ def save_sweep(connection: Connection, sweep: Sweep, points: Points, options: Op
     connection.execute(delete(sweep_files).where(sweep_files.c.sweep == sweep.name))
     for path, content in sweep.files.items():
         connection.execute(insert(sweep_files).values(sweep=sweep.name, path=path, content=content))
-    register_axes(connection, sweep.grid.model_axis_values())
-    if sweep.scenarios:
-        register_axes(connection, ((name, [kind()]) for name, kind in OFFLOAD_COLUMNS.items()))
+    axes = type_names(sweep.grid.model_axis_values())
+    register_axes(connection, sweep.name, axes, offload=bool(sweep.scenarios))
     # Until the devices are known again, their totals may be those of another grid.
     connection.execute(delete(sweep_devices).where(sweep_devices.c.sweep == sweep.name))
 

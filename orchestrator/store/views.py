@@ -1,12 +1,10 @@
 """The views `all_results` and `results`. They are made anew when a sweep brings a new axis."""
 
-from collections.abc import Iterable
+from sqlalchemy import Connection, select
 
-from sqlalchemy import Connection, delete, insert, select
-
-from orchestrator.spec.columns import KEY, common_type, in_order
+from orchestrator.spec.columns import OFFLOAD_COLUMNS, POINT_KEY, common_type, in_order
+from orchestrator.store.backend import upsert
 from orchestrator.store.schema import model_axes
-from workers.protocol import AxisValue
 
 _PEAK = "(a.chips * COALESCE(a.datasheet_flops_per_s, peak.flops_per_s))"
 _BANDWIDTH = "(a.chips * COALESCE(a.datasheet_bytes_per_s, bandwidth.bytes_per_s))"
@@ -41,30 +39,45 @@ _IMPORTED = {"environment": "NULLIF(a.environment, '')"}
 _SHOWN = "{0}.in_sweep AND {0}.standing != 'superseded'"
 _SHOWN_IMPORTED = f"""a.latest AND NOT EXISTS (
     SELECT 1 FROM answers AS here
-    WHERE {" AND ".join(f"here.{name} = a.{name}" for name in KEY[:-1])} AND {_SHOWN.format("here")}
+    WHERE {" AND ".join(f"here.{name} = a.{name}" for name in POINT_KEY)}
+        AND {_SHOWN.format("here")}
 )"""
 
 _POSTGRES_TYPES = {bool: "boolean", int: "bigint", float: "double precision", str: "text"}
 
 
-def axis_types(connection: Connection) -> dict[str, set[str]]:
-    """The names of the Python types that each model axis has held, in the order first seen."""
-    rows = connection.execute(select(model_axes).order_by(model_axes.c.position))
-    return {row.name: set(row.types) for row in rows}
+def axis_types(connection: Connection, sweep: str | None = None) -> dict[str, set[str]]:
+    """The names of the Python types that each model axis has held, in the order first seen.
+
+    The axes of `sweep` have only the types that they have held in it.
+    """
+    rows = connection.execute(select(model_axes).order_by(model_axes.c.position)).all()
+    types: dict[str, set[str]] = {}
+    for row in rows:
+        types.setdefault(row.name, set()).update(row.types)
+    return types | {row.name: set(row.types) for row in rows if row.sweep == sweep}
 
 
-def register_axes(connection: Connection, axes: Iterable[tuple[str, list[AxisValue]]]) -> None:
+def register_axes(
+    connection: Connection, sweep: str, given: dict[str, set[str]], offload: bool
+) -> None:
+    if offload:
+        given = given | {name: {kind.__name__} for name, kind in OFFLOAD_COLUMNS.items()}
     before = axis_types(connection)
-    types = dict(before)
-    for name, values in axes:
-        seen = {kind.__name__ for kind in set(map(type, values)) - {type(None)}}
-        types[name.lower()] = types.get(name.lower(), set()) | seen
-    if types != before:
-        connection.execute(delete(model_axes))
-        for position, (name, kinds) in enumerate(types.items()):
-            row = {"name": name, "position": position, "types": sorted(kinds)}
-            connection.execute(insert(model_axes), row)
+    order = list(before | given)
+    stored = connection.execute(select(model_axes).filter_by(sweep=sweep))
+    own = {row.name: row.types for row in stored}
+    for name, kinds in given.items():
+        types = sorted(kinds.union(own.get(name, ())))
+        row = {"sweep": sweep, "name": name, "position": order.index(name), "types": types}
+        connection.execute(upsert(connection, model_axes), row)
+    if axis_types(connection) != before:
         create_views(connection)
+
+
+def drop_views(connection: Connection) -> None:
+    for view in ("results", "all_results"):
+        connection.exec_driver_sql(f"DROP VIEW IF EXISTS {view}")
 
 
 def create_views(connection: Connection) -> None:
@@ -78,9 +91,9 @@ def create_views(connection: Connection) -> None:
     measured = f"{select_with(axes | _COMPUTED)} {_TABLES}"
     imported = f"{select_with(axes | _IMPORTED)} FROM imported AS a"
     shown = f"{measured} WHERE {_SHOWN.format('a')} UNION ALL {imported} WHERE {_SHOWN_IMPORTED}"
-    for view, query in [("all_results", f"{measured} UNION ALL {imported}"), ("results", shown)]:
-        connection.exec_driver_sql(f"DROP VIEW IF EXISTS {view}")
-        connection.exec_driver_sql(f"CREATE VIEW {view} AS {query}")
+    drop_views(connection)
+    connection.exec_driver_sql(f"CREATE VIEW all_results AS {measured} UNION ALL {imported}")
+    connection.exec_driver_sql(f"CREATE VIEW results AS {shown}")
 
 
 def _axis_column(connection: Connection, name: str, types: set[str]) -> str:

@@ -169,3 +169,9 @@ def test_rows_that_an_upgrade_has_outdated_are_no_candidate(sqlite_store, gate, 
     for source in ("test", tmp_path / "all.csv"):
         with pytest.raises(InputError, match="outdated row"):
             gate(f"{source}@label=old", f"{source}@label=new")
+
+
+def test_a_fixed_batch_is_compared_with_the_largest(sqlite_store):
+    sqlite_store.launch("grid: {model: fc, nodes: [32, 4096], batch: [8, max]}")
+    found = orchestrator.compare("test@batch=8", "test@batch=max", db=sqlite_store.db)
+    assert len(found.changes) == 2

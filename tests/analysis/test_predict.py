@@ -7,7 +7,8 @@ import pytest
 from support import GIB, ideal, paper_file, step_seconds, timing
 
 import orchestrator
-from workers.protocol import PeakJob
+from orchestrator.analysis.memory import Memory
+from workers.protocol import PeakJob, Workload
 
 FC = "{model: fc, layers: [4, 16, 64], nodes: [32, 128, 256, 512, 1024], batch: [64, 256, 1024]}"
 
@@ -65,3 +66,12 @@ def test_a_twentieth_of_the_papers_rows_predicts_the_others(tmp_path):
         covered += [row["predicted_low_ms"] <= ms <= row["predicted_high_ms"] for row, ms in pairs]
     assert fmean(errors) <= 0.06
     assert 0.85 <= fmean(covered) <= 0.95
+
+
+def test_of_a_users_axes_only_the_batch_is_known_to_take_memory():
+    def net(stride, batch):
+        return Workload("m.py:net", (("stride", stride),), batch)
+
+    memory = Memory([net(4, 8)], [net(2, 8)], None, "cpu")
+    asked = net(4, 4), net(2, 16), net(16, 8), net(1, 8)
+    assert [memory.judge(each)[0] for each in asked] == [True, False, None, None]

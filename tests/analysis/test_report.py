@@ -18,7 +18,7 @@ def test_the_papers_rows_give_the_papers_findings(tmp_path):
     for name in ("paradnn_fc_tpu_v2.csv", "paradnn_fc_v100.csv"):
         orchestrator.import_rows(paper_file(name), db=db)
     report = orchestrator.report(db=db)
-    fit = report.figures()["regression"][0]
+    fit = report.as_json()["regression"][0]
     assert (fit["device"], fit["model"], fit["target"]) == ("TPU v2-8", "fc", "flops_utilization")
     paper = {
         "batch": 0.4725,
@@ -32,7 +32,7 @@ def test_the_papers_rows_give_the_papers_findings(tmp_path):
     cells = section(report, "heat_maps").views[0].figure["data"][0]["z"]
     diagonal = [cells[index][index] for index in range(9)]
     assert diagonal == sorted(diagonal) and diagonal[-1] > 1000 * diagonal[0]
-    (speedup,) = report.figures()["platforms"]
+    (speedup,) = report.as_json()["platforms"]
     assert {speedup[side]["device"] for side in ("base", "other")} == {"TPU v2-8", "V100"}
     assert speedup["workloads"] == 23
 
@@ -50,7 +50,7 @@ def test_setups_are_compared_and_capped_requests_count_once(sqlite_store):
     report = orchestrator.report(db=sqlite_store.db)
     assert report.basis[0] == "This rests on 4 measurements."
     assert (
-        "bf16 is 4× as fast as fp32, as the median of 2 workloads from 4× to 4×." in report.findings
+        "bf16 is 4× as fast as fp32: the median of 2 workloads, from 4× to 4×." in report.findings
     )
 
 
@@ -63,7 +63,8 @@ def test_a_side_that_has_come_further_is_not_flattered(sqlite_store):
         "Some GPU is 2× as fast as Test CPU, 2 threads, on one workload. For 1 of them a side's "
         "largest batch is not known, so both are at the largest that they share.",
         "At hourly prices of 1 and 8, for the same money Test CPU, 2 threads does 4× the work of "
-        "Some GPU, on one workload.",
+        "Some GPU, on one workload. For 1 of them a side's largest batch is not known, so both "
+        "are at the largest that they share.",
     ]
 
 
@@ -74,7 +75,7 @@ def test_amdahls_fraction_and_the_backward_pass(sqlite_store):
     text = "grid: {model: lenet, threads: [2, 4], mode: [forward, forward_backward]}"
     sqlite_store.launch(text, respond=taking(seconds), on=device(cores=(0, 1, 2, 3)))
     report = orchestrator.report(db=sqlite_store.db)
-    assert [each["serial_fraction"] for each in report.figures()["scaling"]] == pytest.approx(
+    assert [each["serial_fraction"] for each in report.as_json()["scaling"]] == pytest.approx(
         [0.25] * 2
     )
     assert section(report, "passes").views[0].table.rows[0][3:] == [
@@ -102,3 +103,19 @@ def test_an_unfinished_sweep_shows_its_gaps(sqlite_store):
         cell for row in section(report, "heat_maps").views[0].figure["data"][0]["z"] for cell in row
     ]
     assert (len(cells), cells.count(None)) == (27, 27 - ran)
+
+
+def test_a_max_that_one_side_has_yet_to_find_does_not_flatter_the_other(sqlite_store):
+    steady = taking(lambda _: 0.01)
+    sqlite_store.launch("grid: {model: fc, batch: [8, max]}", name="a", respond=steady)
+    gpu = device("Some GPU", "gpu")
+    sqlite_store.launch("grid: {model: fc, batch: 8}", name="b", respond=steady, on=gpu)
+    assert orchestrator.report(db=sqlite_store.db).as_json()["platforms"][0]["median"] == 1
+
+
+def test_a_failure_in_an_earlier_version_is_no_part_of_the_report(sqlite_store):
+    text = "grid: {model: fc, mode: forward_backward}"
+    sqlite_store.launch(text, respond=lambda job: ideal(job, lambda _: 99 * GIB))
+    sqlite_store.launch(text, on=device(torch="2.1"))
+    (line,) = section(orchestrator.report(db=sqlite_store.db), "passes").views[0].table.rows
+    assert line[1:3] == ["torch", ""]

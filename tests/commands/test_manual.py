@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from orchestrator.cluster.local import LocalCluster
+
 ROOT = Path(__file__).parents[2]
 GATE = "grid: {model: fc, nodes: [64, 128]}\nmeasure: {rounds: 5, time: 100ms}"
 
@@ -22,9 +24,7 @@ def follow(user, page, time_limit="45s"):
     lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
     commands = [shlex.split(x, comments=True)[1:] for x in lines if x.startswith("orchestrate ")]
     for words in commands:
-        if "--time-limit" in words:
-            words[words.index("--time-limit") + 1] = time_limit
-        done = user.run(*words)
+        done = user.run(*words, *(["--time-limit", time_limit] if words[0] == "launch" else []))
     return done.out
 
 
@@ -49,6 +49,18 @@ def test_gating_an_upgrade(user):
 
 def test_offloading(user):
     assert "mobile" in follow(user, "docs/offloading.md")
+
+
+def test_a_cluster(user):
+    user.run("init", "paradnn_fc", "-o", "sweeps/paradnn_fc.yaml")
+    cluster = "-m", "orchestrator.cluster.local"  # what `make cluster-up` runs
+    try:
+        user.run(*cluster, "up", "2", program=sys.executable)
+        user.environment |= LocalCluster(user.folder / ".cluster").variables
+        assert "stopped at its time limit" in follow(user, "docs/cluster.md")
+    finally:
+        user.run(*cluster, "down", program=sys.executable)
+    assert "ok" in {row["status"] for row in user.rows()}
 
 
 def test_your_own_model(user):

@@ -8,6 +8,7 @@ from support import Simulation, device, sweep_of
 from support import two_layers as respond
 
 from orchestrator import InputError
+from orchestrator.spec.question import read_compression
 from workers.protocol import Failure
 
 
@@ -117,3 +118,16 @@ def test_ids_follow_values_and_not_spelling():
 def test_a_bad_sweep_is_explained(old, new, message):
     with pytest.raises(InputError, match=message):
         sweep_of(SWEEP.replace(old, new))
+
+
+def test_the_failure_of_a_retry_replaces_the_first(sqlite_store):
+    for words, retry in [("first", ()), ("second", {"error"}), ("never tried", ())]:
+        sqlite_store.launch(SWEEP, respond=lambda _, w=words: Failure("error", w), retry=retry)
+    assert {row["detail"].rpartition(": ")[2] for row in sqlite_store.rows()} == {"second"}
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"), [("85x", (False, 85)), ("8x", (False, 8)), ("8 3.5x", (True, 3.5))]
+)
+def test_a_ratio_that_starts_with_8_is_no_quantization(text, meant):
+    assert read_compression(text) == meant

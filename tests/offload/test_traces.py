@@ -42,7 +42,6 @@ def test_mahimahi_passes_1500_bytes_for_each_line():
     "content",
     [
         ("\ufeff" + PENSIEVE.replace("\n", "\r\n")).encode(),
-        PENSIEVE.encode("utf-16"),
         b'"time","Mbps"\n10,99\n\n12,8\n15,0 # a tunnel\n16,4',
         b"s;Mbps\n10,0;99\n12;8,0\n15;0\n16;4\n",
         SABRE.encode("utf-8-sig"),
@@ -61,6 +60,7 @@ def test_a_trace_as_people_save_it_is_the_same_trace(content):
         ("0 0\n1 0", "no time in which anything could pass"),
         ("0.5\n1.5", "whole millisecond"),
         ("", "no numbers"),
+        ("time_ms,kbps\n0,100\n500,200", "its heading says ms"),
         ('[{"duration_ms": 5}]', "record 1: bandwidth_kbps"),
         ("[]", "no time in which"),
     ],

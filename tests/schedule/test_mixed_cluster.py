@@ -65,7 +65,7 @@ def test_the_commonest_version_is_used_and_a_resume_keeps_it():
 def test_a_framework_waits_for_a_node_that_has_it():
     cluster = Cluster(TWENTY).launch(node("a", torch=None)).run()
     assert cluster.statuses == {"ok": 10, "pending": 10}
-    assert shortages(cluster) == ["Test CPU has no torch; install its build there"]
+    assert shortages(cluster) == ["Test CPU has no torch; install it there"]
     cluster.join(node("b"))
     assert cluster.run().statuses == {"ok": 20}
     assert cluster.hosts == {("a", "jax"), ("b", "torch")}

@@ -135,3 +135,10 @@ def test_a_bad_search_is_refused_and_never_run(text, message):
         sweep_of(GRID + f"search: {{{text}}}")
     assert message in str(error.value)
     assert not Path("ran").exists()
+
+
+def test_a_condition_names_a_device_as_a_grid_does():
+    text = "grid: {model: fc}\nsearch: {maximize: throughput, trials: 1, where: device == H100}"
+    (condition,) = sweep_of(text).search.where
+    assert condition.holds({"device": "NVIDIA H100 PCIe", "device_type": "gpu"})
+    assert not condition.holds({"device": "NVIDIA H200", "device_type": "gpu"})

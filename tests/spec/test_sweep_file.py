@@ -5,8 +5,9 @@ from support import fc, sweep_of
 
 import orchestrator
 from orchestrator import InputError
-from orchestrator.spec.point import point_id, selects
-from orchestrator.spec.sweep import read_sweep
+from orchestrator.spec.point import point_id
+from orchestrator.spec.selector import selects
+from orchestrator.spec.sweep import Settings, read_sweep
 
 SWEEPS = Path(__file__).parents[2] / "sweeps"
 CLEAN = """\
@@ -78,6 +79,7 @@ def test_a_file_as_people_write_it_gives_the_same_points(text):
         (CLEAN.replace("to: 1000, ", ""), "grid.nodes.to: needs a value"),
         (CLEAN.replace("from: ", "from:"), "put a space after the colon"),
         (CLEAN.replace("[2, 4]", "2, 4"), "write a list as [1, 2]"),
+        (CLEAN.replace("[2, 4]", "[1,024, 2,048]"), "write a thousand as 1000"),
         (CLEAN.replace("[2, 4]", "2.5"), "'2.5' is not a whole number"),
         (CLEAN.replace("[2, 4]", "[]"), ":3: grid.layers: needs a value"),
         (CLEAN.replace("[2, 4]", ""), ":3: grid.layers: needs a value"),
@@ -158,6 +160,7 @@ def test_devices_match_by_whole_words():
     assert selects("a100", "NVIDIA A100-SXM4-40GB", "gpu")
     assert not selects("a10", "NVIDIA A100-SXM4-40GB", "gpu")
     assert not selects("gpu", "A CPU with GPU in its name", "cpu")
+    assert selects("tpu", "TPU v2-8", None) and not selects("cpu", "TPU v2-8", None)
 
 
 def test_point_ids_never_change():
@@ -183,3 +186,9 @@ def test_the_papers_grids_are_whole(name, points):
 def test_every_shipped_sweep_can_be_planned(path):
     plan = orchestrator.plan(path)
     assert len(plan.table()) == plan.points > 0
+
+
+def test_a_key_of_the_sweep_inside_the_grid_is_recognized():
+    for key in [*Settings.model_fields, "offload", "search"]:
+        with pytest.raises(InputError, match="move it out of `grid`"):
+            sweep_of(f"grid: {{model: fc, {key}: 1}}")

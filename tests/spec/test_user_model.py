@@ -101,3 +101,8 @@ def test_mistakes_are_named(read, grid, message):
     with pytest.raises(InputError) as error:
         read(grid)
     assert message in str(error.value)
+
+
+def test_null_is_none_whatever_the_default(read):
+    points = read("model: lib/model.py:net, act: [gelu, null]").points()
+    assert [dict(point.model_axes)["act"] for point in points] == ["gelu", None]

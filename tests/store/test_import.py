@@ -1,6 +1,7 @@
 import csv
 import io
 from dataclasses import replace
+from functools import partial
 
 import pytest
 from support import GIB, OFFLOAD, device, ideal, two_layers
@@ -57,7 +58,8 @@ def test_twice_adds_nothing(store, tmp_path):
         CLEAN.replace("1234.5", "1.2345E+03").replace("fit,", "fit,N/A"),
         CLEAN.replace(",", ", ").replace("step_ms", "Step (ms)").replace("ok", "OK"),
         CLEAN.replace("tensorflow,bf16", "TensorFlow,bfloat16").replace("\n", "\r"),
-        CLEAN.replace(",", "\t").encode("utf-16"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace("\n", ",NA,NA\n").replace("NA,NA", "measured_at,network", 1),
         CLEAN.encode("utf-8-sig") + CLEAN.encode(),
         "".join(f"{n or ''},{line}\n" for n, line in enumerate(CLEAN.splitlines())),
     ],
@@ -85,6 +87,7 @@ def test_a_csv_as_people_save_it_is_the_clean_one(sqlite_store, tmp_path, text):
         (CLEAN.replace("TPU v2-8,does", '"TPU v2-8,does'), ":4: not valid CSV"),
         (GERMAN.replace("1234,5", "7"), ":2: step_ms: '2,125' could be a fraction or thousands"),
         (CLEAN.replace("TPU", "Tür").encode("cp1252"), "save it as CSV UTF-8"),
+        (CLEAN.encode("utf-16"), "save it as CSV UTF-8"),
         (HEADER, "has headings but no rows"),
         ("", "no line has headings"),
         (b"PAR1 cut off", "not a whole Parquet file"),
@@ -209,3 +212,32 @@ def test_machines_with_one_device_name_can_be_told_apart(sqlite_store, tmp_path)
     assert {row["device"] for row in sqlite_store.rows()} == {"small", "large"}
     with pytest.raises(InputError, match="has several devices"):
         bring(sqlite_store, tmp_path, CLEAN.replace("v2", "v3", 1), device="one")
+
+
+def test_small_numbers_as_spreadsheets_write_them_stay_numbers(sqlite_store, tmp_path):
+    lines = [f"mine,{rate},8,torch,cpu,ok,1" for rate in ("0.00001", "2.00E-05", "0.5")]
+    bring(
+        sqlite_store,
+        tmp_path,
+        "\n".join(["model,rate,batch,framework,device,status,step_ms", *lines]),
+    )
+    assert [row["rate"] for row in sqlite_store.rows()] == [1e-5, 2e-5, 0.5]
+
+
+@pytest.mark.parametrize("kind", ["cpu", "gpu"])
+def test_an_edited_export_is_another_point(sqlite_store, tmp_path, kind):
+    sqlite_store.launch("grid: {model: fc, nodes: 123, threads: 2}", on=device("D", kind))
+    orchestrator.export(output=tmp_path / "own.csv", db=sqlite_store.db)
+    text = (tmp_path / "own.csv").read_text()
+    assert bring(sqlite_store, tmp_path, text).added == 0
+    assert bring(sqlite_store, tmp_path, text.replace(",123,", ",456,")).added == 1
+    assert [row["nodes"] for row in sqlite_store.rows()] == [123, 456]
+
+
+def test_one_sweeps_words_leave_another_sweeps_axes_their_types(store):
+    model = {"m.py": b"def f(batch=1, on=False): ...\ndef g(batch=1, on='x', output='y'): ..."}
+    launch = partial(store.launch, files=model, respond=partial(ideal, true_bytes=lambda _: 1))
+    launch("grid: [{model: fc}, {model: m.py:f}]", name="plain")
+    launch("grid: {model: m.py:g}", name="wordy")
+    found = [(row["output"], row["on"]) for row in store.rows(sweep="plain")]
+    assert found == [(1000, None), (None, False)]

@@ -16,6 +16,7 @@ const CONFIG = {
   modeBarButtonsToRemove: ["select2d", "lasso2d", "zoomIn2d", "zoomOut2d", "autoScale2d"],
 };
 const PAGE = 100;
+const SHARES = ["flops_utilization", "infeed_share"];
 
 function makeTable(headers, rows, isText) {
   const table = document.createElement("table");
@@ -74,7 +75,7 @@ const holdsNumbers = (column) => column.values.some((value) => typeof value === 
 
 function formatted(column, value) {
   if (typeof value !== "number") return value ?? "";
-  if (/utilization|share/.test(column.name)) return `${(100 * value).toPrecision(3)}%`;
+  if (SHARES.includes(column.name)) return `${(100 * value).toPrecision(3)}%`;
   if (Math.abs(value) < 1e5) return Number.isInteger(value) ? value : +value.toPrecision(4);
   return value.toLocaleString("en", { maximumFractionDigits: 0 });
 }

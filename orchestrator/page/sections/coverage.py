@@ -76,9 +76,9 @@ def coverage(study: Study, statuses: Sequence[Status]) -> Section:
         f"{counted(errors.total(), 'point')} ended in an error, most often: {detail}"
         for detail, _ in errors.most_common(1)
     ]
-    figures = [run._asdict() | {"statuses": dict(each)} for run, each in counts.items()]
+    numbers = [run._asdict() | {"statuses": dict(each)} for run, each in counts.items()]
     views = [_view({run_name(*run): each for run, each in counts.items()})] if counts else []
-    return Section("coverage", views, findings, figures)
+    return Section("coverage", views, findings, numbers)
 
 
 def _view(counts: Mapping[str, Counter[str]]) -> View:

@@ -14,6 +14,7 @@ from orchestrator.rows.points import model_axes_of
 from orchestrator.spec.columns import Row
 from orchestrator.spec.layer_profile import SIDES
 from orchestrator.spec.offload import SCENARIO_AXES
+from orchestrator.spec.question import OBJECTIVES
 from orchestrator.units import counted, format_number
 
 Named = dict[str, Row]
@@ -64,7 +65,8 @@ def _splits_view(rows: list[Row]) -> View:
 
 
 def _finding(named: Named) -> str | None:
-    solved = {name: row for name, row in _solved(named).items() if row["pattern"]}
+    chosen = {name: row for name, row in named.items() if row["pattern"] and not row["split"]}
+    solved = _solved(chosen)
     if not solved:
         return None
     patterns = Counter(row["pattern"] for row in solved.values())
@@ -72,11 +74,12 @@ def _finding(named: Named) -> str | None:
     split = len(solved) - mobile - cloud
     name, best = max(solved.items(), key=lambda item: _gain(item[1], "mobile"))
     sentences = [
-        f"In {counted(len(solved), 'scenario')} for least {_objective(best)}, the mobile alone is "
-        f"best in {mobile:,}, the cloud alone in {cloud:,} and a split in {split:,}."
+        f"In {counted(len(solved), 'scenario')} of {run_name(*_run(best))} for least "
+        f"{_objective(best)}, the mobile alone is best in {mobile:,}, "
+        f"the cloud alone in {cloud:,} and a split in {split:,}."
     ]
     if (gain := _gain(best, "mobile")) > 1:
-        sentences.append(f"The best gain on the mobile alone is {format_number(gain)}× ({name}).")
+        sentences.append(f"The best gain over the mobile alone is {format_number(gain)}× ({name}).")
     return " ".join([*sentences, *_provenance(best)])
 
 
@@ -121,7 +124,7 @@ def _objective(row: Row) -> str:
 
 def _costs(row: Row) -> list[float]:
     """Of the split, and of each side alone."""
-    cost = "energy_mj" if _objective(row) == "energy" else "latency_ms"
+    cost = OBJECTIVES.get(_objective(row), "latency_ms")
     return [row[cost], *(row[f"{side}_only_{cost}"] for side in SIDES)]
 
 

@@ -8,19 +8,18 @@ from orchestrator.analysis.study import Measurement, Study
 from orchestrator.page.charts import Axis, bars
 from orchestrator.page.parts import Section, View
 from orchestrator.page.sections.speedups import headlines
-from orchestrator.page.wording import Rivals, times
+from orchestrator.page.wording import Rivals, batch_caveat, times
 from orchestrator.rows.grouping import grouped
 from orchestrator.units import format_number
 
 _VALUE = "examples_per_cost"
-_MOST_WORKLOADS = 40
 
 
 def price(study: Study, platforms: Sequence[Speedup]) -> Section:
     priced = (each for each in study.measurements if each.row[_VALUE])
     workloads = list(grouped(priced, lambda each: (each.shape, each.setup.mode)).values())
     workloads.sort(key=lambda members: -len({each.setup for each in members}))
-    views = [_view(study, members) for members in workloads[:_MOST_WORKLOADS]]
+    views = [_view(study, members) for members in workloads]
     told = headlines(study, [each for each in platforms if each.ratios(_VALUE)])
     return Section("price", views, [_sentence(study, each) for each in told])
 
@@ -45,7 +44,8 @@ def _sentence(study: Study, speedup: Speedup) -> str:
     pair = next(each for each in speedup.pairs if each.ratio(_VALUE))
     prices = f"{_price(pair.other)} and {_price(pair.base)}"
     work = times(speedup.ratios(_VALUE), f"the work of {base}{shared}")
-    return f"At hourly prices of {prices}, for the same money {other} does {work}."
+    sentence = f"At hourly prices of {prices}, for the same money {other} does {work}."
+    return sentence + batch_caveat(speedup)
 
 
 def _price(measurement: Measurement) -> str:

@@ -27,7 +27,7 @@ def searches(study: Study, by_sweep: Mapping[str, Search]) -> Section:
             f"Among {counted(len(rows), 'trial')} of {name}, the {search} {outcome}."
         )
         found = {"trials": len(rows), "value": value, "point_id": best and best["point_id"]}
-        section.figures.append(run._asdict() | {"objective": search.objective} | found)
+        section.numbers.append(run._asdict() | {"objective": search.objective} | found)
         if ran := [x for x in rows if x["status"] == "ok" and x[search.objective] is not None]:
             section.views.append(_view(name, search, ran))
     return section

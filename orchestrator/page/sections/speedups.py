@@ -7,7 +7,7 @@ from orchestrator.analysis.speedups import Pair, Speedup
 from orchestrator.analysis.study import Study
 from orchestrator.page.charts import Axis, Dot, sampling_note, scatter
 from orchestrator.page.parts import Section, View
-from orchestrator.page.wording import Rivals, speedup_fields, times
+from orchestrator.page.wording import Rivals, batch_caveat, speedup_fields, times
 from orchestrator.rows.grouping import grouped
 from workers.protocol import AxisValue
 
@@ -49,13 +49,8 @@ def _section(key: str, study: Study, speedups: Sequence[Speedup], told: list[Spe
 
 def _sentence(study: Study, speedup: Speedup) -> str:
     other, base, shared = Rivals.of(study, speedup)
-    sentence = f"{other} is {times(speedup.ratios(), f'as fast as {base}{shared}')}."
-    if speedup.short_of_largest:
-        sentence += (
-            f" For {speedup.short_of_largest:,} of them a side's largest batch is not known, "
-            "so both are at the largest that they share."
-        )
-    return sentence
+    speed = times(speedup.ratios(), f"as fast as {base}{shared}")
+    return f"{other} is {speed}.{batch_caveat(speedup)}"
 
 
 def _views(study: Study, speedup: Speedup) -> Iterator[View]:
@@ -73,7 +68,9 @@ def _views(study: Study, speedup: Speedup) -> Iterator[View]:
     note = f"{_sentence(study, speedup)} {sampling_note(len(speedup.pairs))}"
     for axis, groups in _colourings(speedup.pairs).items():
         dots = {name: list(map(dot, pairs)) for name, pairs in groups.items()}
-        figure = scatter(dots, x, Axis("speedup", "times", log=True), level, axis != "model")
+        figure = scatter(
+            dots, x, Axis("speedup", "times", log=True), lines=level, ordered=axis != "model"
+        )
         yield View(f"{other} over {base}{shared}, by {axis}", figure, note=note)
 
 
@@ -91,5 +88,7 @@ def _by_value(pairs: list[Pair], axis: str) -> dict[str, list[Pair]]:
     def rank(value: AxisValue) -> tuple[float, str]:
         return (value, "") if isinstance(value, int | float) else (0, str(value))
 
-    groups = grouped(pairs, lambda pair: dict(pair.other.shape.axes).get(axis, pair.other.batch))
+    groups = grouped(
+        pairs, lambda pair: dict(pair.other.shape.axes, batch=pair.other.batch).get(axis)
+    )
     return {f"{axis} {value}": groups[value] for value in sorted(groups, key=rank)}

@@ -4,7 +4,7 @@ import json
 from statistics import median
 
 from orchestrator.analysis.passes import Passes, passes
-from orchestrator.analysis.study import Measurement, Setup, Study
+from orchestrator.analysis.study import Setup, Study
 from orchestrator.page.charts import Axis, Dot, bars, sampling_note, scatter, spread
 from orchestrator.page.parts import Section, Table, View
 from orchestrator.rows.grouping import grouped
@@ -57,15 +57,10 @@ def breakdown(study: Study) -> Section:
     profiled = grouped((x for x in study.measurements if x.row["breakdown"]), lambda x: x.setup)
     for setup, members in sorted(profiled.items(), key=lambda item: -len(item[1])):
         members = sorted(members, key=lambda each: (each.shape.model, each.row["flops"] or 0))
-        if shares := {str(each): found for each in members if (found := _shares(each))}:
+        if shares := {str(x): found for x in members if (found := json.loads(x.row["breakdown"]))}:
             views.append(_stacked(study.name(setup), shares))
             findings.append(_largest_kind(study.name(setup), list(shares.values())))
     return Section("breakdown", views, findings[:1])
-
-
-def _shares(measurement: Measurement) -> dict[str, float]:
-    text = measurement.row["breakdown"]
-    return json.loads(text) if text else {}
 
 
 def _stacked(name: str, shares: dict[str, dict[str, float]]) -> View:

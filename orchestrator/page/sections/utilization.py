@@ -6,7 +6,7 @@ from orchestrator.page.charts import Axis, boxes, heat
 from orchestrator.page.parts import Section, View
 from orchestrator.page.wording import RATES, series_name
 from orchestrator.rows.grouping import grouped
-from orchestrator.units import format_flops
+from orchestrator.units import format_flops, format_share
 
 _MARKS = {"does_not_fit": "no fit", "too_slow": "slow", "unsupported": "n/a"}
 _FEWEST_IN_A_BOX = 5
@@ -46,7 +46,7 @@ def _best_rate(study: Study, best: Measurement) -> str:
     row, setup = best.row, study.name(best.setup, without=["device"])
     rate = f"{format_flops(row['flops_per_s'])}/s"
     if share := row["flops_utilization"]:
-        rate += f", {share:.0%} of its {row['peak_source'] or 'given'} peak"
+        rate += f", {format_share(share)} of its {row['peak_source'] or 'given'} peak"
     return f"{row['device']} reached {rate}, on {best} in {setup}."
 
 
@@ -73,4 +73,4 @@ def _text(found: HeatMap, cell: Cell) -> str:
         return _MARKS.get(status, status)
     if found.target != "flops_utilization":
         return format_flops(value).replace(" ", "").removesuffix("FLOP")
-    return f"{100 * value:.2g}%" if value < 0.1 else f"{value:.0%}"
+    return format_share(value)

@@ -181,6 +181,7 @@ def upgrade() -> None:
     )
     op.create_table(
         "model_axes",
+        Column("sweep", Text, primary_key=True),
         Column("name", Text, primary_key=True),
         Column("position", Integer, nullable=False),
         Column("types", JSON, nullable=False),

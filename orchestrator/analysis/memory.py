@@ -6,7 +6,7 @@ import numpy as np
 
 from orchestrator.analysis.step_model import numeric_axes
 from orchestrator.units import format_size
-from workers.models import counts_of
+from workers.models import MODELS, counts_of
 from workers.models.memory import estimate_doubt
 from workers.protocol import Workload
 
@@ -32,8 +32,7 @@ class Memory:
             return True, None
         if len(self._refused) and (self._refused <= needs).all(axis=1).any():
             return False, "would not fit: a point that is no larger did not"
-        estimate = self._limit_bytes and counts_of(workload).memory_estimate_bytes
-        if not (estimate and self._limit_bytes):
+        if not self._limit_bytes or not (estimate := counts_of(workload).memory_estimate_bytes):
             return None, None
         doubt = estimate_doubt(workload, self._device_type)
         if estimate <= self._limit_bytes * doubt:
@@ -45,5 +44,7 @@ class Memory:
 
 
 def _needs(workload: Workload) -> list[float]:
-    """Memory grows with each of these."""
-    return list(numeric_axes(workload).values())
+    """Memory grows with each of these. A user's axis may go either way, as a stride does."""
+    sizes = numeric_axes(workload)
+    unknown = [] if workload.model in MODELS else sorted(sizes.keys() - {"batch"})
+    return [*sizes.values(), *(-sizes[name] for name in unknown)]

@@ -1,11 +1,11 @@
-"""Mappings of measured quantities, as networks and layer profiles have them."""
+"""Mappings with known keys, and the quantities in them."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 
 from orchestrator.errors import suggestion
-from orchestrator.spec.document import Data, Place
+from orchestrator.spec.document import Data, Place, T, read_scalar
 
 _LARGEST = 1e15
 
@@ -25,6 +25,15 @@ def quantity(text: object, positive: bool = False) -> float:
     return number
 
 
+def check_keys(
+    given: Iterable[str], place: Place, keys: Collection[str], subject: str = ""
+) -> None:
+    for key in given:
+        if key not in keys:
+            hint = "put a space after the colon" if ":" in key else suggestion(key, keys)
+            raise place.at(key).error(f"{subject}unknown key; {hint}")
+
+
 class Fields:
     """A mapping with known keys. `subject` starts each message, to name what the mapping is."""
 
@@ -32,14 +41,14 @@ class Fields:
         self.place, self._subject = place, subject
         if not isinstance(data, dict):
             raise place.error(f"{subject}must be a mapping with keys such as {next(iter(keys))}")
+        check_keys(data, place, keys, subject)
         self.data = data
-        for key in data:
-            if key not in keys:
-                hint = "put a space after the colon" if ":" in key else suggestion(key, keys)
-                raise self.error(key, f"unknown key; {hint}")
 
     def error(self, key: str, problem: str) -> Exception:
         return self.place.at(key).error(f"{self._subject}{problem}")
+
+    def read(self, key: str, reader: Callable[[str], T], default: str | None = None) -> T:
+        return read_scalar(self.data.get(key, default), self.place.at(key), reader)
 
     def text(self, key: str) -> str | None:
         value = self.data.get(key)

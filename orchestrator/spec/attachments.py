@@ -1,0 +1,26 @@
+"""The files that a sweep names: its models and its traces."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+MAX_BYTES = 8 * 2**20  # for a trace, or a model's files together, which travel with every task
+
+
+class Files:
+    """Beside the sweep file, or as the store kept them. Remembers those it gave."""
+
+    def __init__(self, where: Path | Mapping[str, bytes]) -> None:
+        self.used: dict[str, bytes] = {}
+        self._where = where
+
+    def read(self, path: str) -> bytes | None:
+        if not isinstance(self._where, Path):
+            content = self._where.get(path)
+        elif (self._where / path).is_file():
+            with (self._where / path).open("rb") as file:
+                content = file.read(MAX_BYTES + 1)
+        else:
+            content = None
+        if content is not None:
+            self.used[path] = content
+        return content

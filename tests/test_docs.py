@@ -14,7 +14,7 @@ from orchestrator.spec.columns import OFFLOAD_COLUMNS
 from orchestrator.store.database import Database
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def page(name):

@@ -11,6 +11,8 @@ from orchestrator.spec.columns import COLUMN_TYPES, in_order
 from orchestrator.store.schema import imported
 from orchestrator.store.views import axis_types
 
+_READ_AT_ONCE = 10_000
+
 
 def read_results(connection: Connection, sweep: str | None, everything: bool = False) -> pa.Table:
     """A column's type follows from its name and the grid, and never from which rows there are."""
@@ -22,12 +24,14 @@ def read_results(connection: Connection, sweep: str | None, everything: bool = F
     query = select(view).order_by(*(view.c[name].nulls_first() for name in order))
     if sweep is not None:
         query = query.where(view.c.sweep == sweep)
-    rows = connection.execute(query).all()
-    columns: list[Sequence[Any]] = list(zip(*rows, strict=True)) or [() for _ in names]
-    arrays = [
-        axis_array(values, own[name])
-        if name in own
-        else pa.array(values, ARROW_TYPES[COLUMN_TYPES[name]])
-        for name, values in zip(names, columns, strict=True)
-    ]
-    return pa.table(arrays, names=names)
+
+    def array(name: str, values: Sequence[Any]) -> pa.Array:
+        if name in own:
+            return axis_array(values, own[name])
+        return pa.array(values, ARROW_TYPES[COLUMN_TYPES[name]])
+
+    # In parts, because a row takes several times the memory as Python's objects.
+    parts = connection.execute(query).partitions(_READ_AT_ONCE)
+    batches = (list(map(array, names, zip(*rows, strict=True))) for rows in parts)
+    schema = pa.schema((name, array(name, ()).type) for name in names)
+    return pa.Table.from_batches((pa.record_batch(each, schema=schema) for each in batches), schema)

@@ -40,7 +40,14 @@ MODEL = """import torch
 def net(batch=4, units=1):
     return torch.nn.Linear(8, units), (torch.ones(batch, 8),)
 """
-ODDS = {"measuring process": 8, "warm process": 2, "actor": 2, "node": 1, "driver": 2}
+ODDS = {
+    "measuring process": 8,
+    "waiting fork": 1,
+    "warm process": 2,
+    "actor": 2,
+    "node": 1,
+    "driver": 2,
+}
 
 
 class Soak:
@@ -119,8 +126,10 @@ def _role(process: psutil.Process) -> str | None:
     def is_warm(each: psutil.Process | None) -> bool:
         return each is not None and "workers.measure.warm_process" in each.cmdline()
 
+    if is_warm(process) and is_warm(process.parent()):
+        return "measuring process" if process.cpu_times().user > 0.02 else "waiting fork"
     if is_warm(process):
-        return "measuring process" if is_warm(process.parent()) else "warm process"
+        return "warm process"
     return "actor" if "".join(process.cmdline()).startswith("ray::WorkerActor") else None
 
 

@@ -34,6 +34,11 @@ def parse_duration(text: str) -> float:
     return seconds
 
 
+def parse_wait(text: str) -> float:
+    """A duration that may be zero."""
+    return 0 if text.strip().lower() in ("0", "0s", "0m", "none") else parse_duration(text)
+
+
 def parse_time_limit(text: str) -> float | None:
     return None if text.strip().lower() == "none" else parse_duration(text)
 

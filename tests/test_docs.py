@@ -45,7 +45,7 @@ def test_every_axis_column_and_public_name_is_documented(tmp_path):
 def test_sweeps_are_valid_and_links_lead_somewhere(path):
     text = path.read_text()
     for example in re.findall(r"```yaml\n(.*?)```", text, re.DOTALL):
-        assert sweep_of(example, files={"bus.txt": b"0 1\n1 1"}).size()
+        assert sweep_of(example).size()
     for target, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", text):
         linked = (path.parent / target if target else path).read_text(errors="replace")
         headings = re.findall(r"^#+ (.*)", linked, re.MULTILINE)

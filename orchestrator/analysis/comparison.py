@@ -152,6 +152,14 @@ def _name(row: Row) -> str:
     return f"{describe_row(row)} on {row['device']}"
 
 
+def _common_name(a: Row, b: Row) -> str:
+    """Without what sets the sides apart, or `faster torch fc` would seem to be about torch."""
+    if a["point_id"] == b["point_id"]:
+        return describe_row(a)
+    theirs = describe_row(b).split()
+    return " ".join(word for word in describe_row(a).split() if word in theirs)
+
+
 def _counted_once(pairs: list[_Pair]) -> list[_Pair]:
     """Requests that were capped alike on both sides are one comparison."""
 
@@ -193,7 +201,7 @@ def _change(
     if ratio and a["batch"] != b["batch"]:
         detail = detail or f"for one example, at batch {a['batch']} and {b['batch']}"
     return Change(
-        point=describe_row(a),
+        point=_common_name(a, b),
         point_id=a["point_id"],
         device=a["device"],
         verdict=verdict,

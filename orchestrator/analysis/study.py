@@ -42,8 +42,9 @@ class Setup(NamedTuple):
     def name(self, fields: Collection[str], in_full: bool = False) -> str:
         """What is usual goes without saying, unless it is `in_full`."""
         eager = "eager" if in_full and self.framework == "torch" else ""
+        compiled = "compiled" if in_full or not self._always_compiles else ""
         words = self._asdict() | {
-            "compile": "" if self._always_compiles else "compiled" if self.compile else eager,
+            "compile": compiled if self.compile else eager,
             "infeed": (in_full or self.infeed != "resident") and f"{self.infeed} data",
             "threads": self.threads and counted(self.threads, "thread"),
             "chips": (in_full or self.chips > 1) and counted(self.chips, "chip"),

@@ -18,12 +18,7 @@ from orchestrator.spec.sweep import check_name
 from orchestrator.store.database import Database
 from orchestrator.store.location import locate
 from orchestrator.store.sweeps import Options, load_sweep, read_status, sweep_names
-from orchestrator.units import parse_duration, parse_size, parse_time_limit
-
-
-def _parse_wait(text: str) -> float:
-    return 0 if text.strip().lower() in ("0", "0s", "0m", "none") else parse_duration(text)
-
+from orchestrator.units import parse_size, parse_time_limit, parse_wait
 
 # For each keyword, its field of `Options` and its reader.
 _OPTIONS: dict[str, tuple[str, Callable[[str], Any]]] = {
@@ -31,7 +26,7 @@ _OPTIONS: dict[str, tuple[str, Callable[[str], Any]]] = {
     "memory_limit": ("memory_limit_bytes", parse_size),
     "label": ("label", check_name),
     "address": ("address", check_address),
-    "wait": ("wait_s", _parse_wait),
+    "wait": ("wait_s", parse_wait),
 }
 
 

@@ -37,8 +37,11 @@ def print_summary(summary: Summary, db: str | None) -> None:
     if counts := status_counts(status.statuses):
         out.print(f"Done: {counts}.")
     if status.pending:
-        needs = summary.work_left_s and f", very roughly {format_duration(summary.work_left_s)}"
+        how = "at least" if summary.open_ended else "very roughly"
+        needs = summary.work_left_s and f", {how} {format_duration(summary.work_left_s)}"
         out.print(f"Left: {status.pending:,} of {counted(status.total, 'point')}{needs or ''}.")
+    if status.outdated:
+        out.print(status.outdated_note)
     if summary.rounds_measured:
         out.print(f"Time: {_uses(summary.spent)}.")
     if summary.highlights:

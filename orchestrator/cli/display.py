@@ -72,10 +72,8 @@ class _Live(Watcher):
         bar = ProgressBar(tally.total, tally.total - tally.pending, width=24)
         top.add_row(Text(progress.sweep, "bold"), bar, Text(_fraction(progress)))
         lines = [f"{format_duration(round(progress.elapsed_s))} gone, {_time_left(progress)}"]
-        if progress.limit_left_s is not None:
-            lines[0] += (
-                f"; the whole sweep needs about {format_duration(progress.work_left_s)} more"
-            )
+        if _meets_limit(progress):
+            lines[0] += f"; the whole sweep needs {_work_left(progress)} more"
         lines.append(status_counts(tally.statuses))
         for name, what in _activities(progress):
             lines += [name, f"  now   {what}"]
@@ -101,9 +99,22 @@ def _fraction(progress: Progress) -> str:
 
 
 def _time_left(progress: Progress) -> str:
+    if _meets_limit(progress):
+        return f"{_rounded(progress.limit_left_s or 0)} to the limit"
+    return f"{_work_left(progress)} left"
+
+
+def _meets_limit(progress: Progress) -> bool:
     limit_s = progress.limit_left_s
-    seconds = progress.work_left_s if limit_s is None else min(limit_s, progress.work_left_s)
-    return f"{format_duration(max(1, round(seconds)))} left"
+    return limit_s is not None and (progress.open_ended or limit_s < progress.work_left_s)
+
+
+def _work_left(progress: Progress) -> str:
+    return f"{'at least' if progress.open_ended else 'about'} {_rounded(progress.work_left_s)}"
+
+
+def _rounded(seconds: float) -> str:
+    return format_duration(max(1, round(seconds)))
 
 
 def _news(answers: list[Answer]) -> str:

@@ -74,9 +74,12 @@ def status(sweep: OptionalSweep = None, as_json: Json = False, db: Db = None) ->
         out.print("No sweep is stored yet. Start one with `orchestrate launch`.")
     for each in found:
         done = f"{each.total - each.pending:,} of {counted(each.total, 'point')} done"
+        parts = [] if each.only_imported else [done]
         if each.imported:
-            done += f"; {counted(each.imported, 'row')} imported"
-        out.print(f"{each.sweep} (label {each.label}): {done}", style="bold")
+            parts.append(f"{counted(each.imported, 'row')} imported")
+        out.print(f"{each.sweep} (label {each.label}): {'; '.join(parts)}", style="bold")
+        if each.outdated:
+            out.print(f"  {each.outdated_note}")
         if each.running:
             out.print(f"  running: {each.running}")
         for device, tally in each.devices.items():

@@ -44,8 +44,8 @@ class SharedRay(Connection):
             self._address = canonicalize_bootstrap_address_or_die(self._address)
         except ConnectionError:
             raise OrchestrateError(
-                "Found no one running Ray cluster on this machine. Give the head's HOST:PORT, "
-                "or leave --address out to measure here alone."
+                "The address is `auto`, but no Ray cluster runs on this machine, or several do. "
+                "Give the head's HOST:PORT as --address, or `local` to measure here alone."
             ) from None
         except (ValueError, OSError) as error:
             raise InputError(f"address: {error}") from None

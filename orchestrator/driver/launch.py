@@ -112,6 +112,7 @@ def _launch(
         spent=loop.spent(elapsed_s),
         rounds_measured=loop.rounds,
         work_left_s=loop.work_left_s or None,
+        open_ended=sweep.grid.seeks_largest(),
         highlights=highlights,
         errors=errors,
         address=options.address,

@@ -19,7 +19,7 @@ from orchestrator.spec.sweep import Sweep
 from orchestrator.store.database import Database
 from orchestrator.store.records import save_records
 from orchestrator.store.sweeps import Options, Tally, save_devices
-from workers.protocol import Outcome, RoundJob, Spent
+from workers.protocol import Outcome, RoundJob, Spent, together
 
 if TYPE_CHECKING:
     from orchestrator.cluster.pool import News, WorkerPool
@@ -42,6 +42,7 @@ class Loop:
     ) -> None:
         self.rounds = 0
         self._sweep = sweep
+        self._seeks_largest = sweep.grid.seeks_largest()
         self._options = options
         self._source = source
         self._database = database
@@ -53,6 +54,7 @@ class Loop:
         self._waiting = Waiting(0)
         self._awaited: list[Shortage] = []
         self._starting_s = 0.0  # until the first worker joined
+        self._cut_s = 0.0  # of rounds that were stopped
         self._totals: dict[str, int] = {}
         self._workers: Counter[str] = Counter()  # by model, the most that were present at once
 
@@ -69,7 +71,9 @@ class Loop:
         """Where the time of the devices went, had each been there throughout."""
         if not (workers := self._workers.total()):
             return {"starting": elapsed_s}
-        known: Spent = {**self._pool.spent, "starting": workers * self._starting_s}
+        cut_s = self._cut_s + sum(map(_held_seconds, self._leases.values()))
+        starting_s = workers * self._starting_s
+        known = together(self._pool.spent, {"starting": starting_s, "discarded": cut_s})
         return known | {"other": max(0, workers * elapsed_s - sum(known.values()))}
 
     def run(self, ray: Connection, interrupts: Interrupts) -> None:
@@ -129,7 +133,7 @@ class Loop:
                     self._leases[lease.workers[0]] = lease
                     self._pool.start(lease.workers, lease.task.job)
                 case Cancel(lease):
-                    del self._leases[lease.workers[0]]
+                    self._cut_s += _held_seconds(self._leases.pop(lease.workers[0]))
                     self._pool.cancel(lease.workers[0])
                 case Dismiss(worker):
                     self._pool.dismiss(worker)
@@ -160,6 +164,7 @@ class Loop:
             Tally.of(sum(self._source.totals().values()), self._source.statuses()),
             now - self._started,
             self.work_left_s,
+            self._seeks_largest,
             max(0, self._deadline - now) if self._deadline < math.inf else None,
             [
                 Activity(device.name, device.host, _doing(lease), now - lease.started)
@@ -168,6 +173,10 @@ class Loop:
                 for device, lease in self._scheduler.activity
             ],
         )
+
+
+def _held_seconds(lease: Lease) -> float:
+    return len(set(lease.workers)) * (time.monotonic() - lease.started)
 
 
 def _doing(lease: Lease) -> str:

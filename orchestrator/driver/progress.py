@@ -20,6 +20,7 @@ class Progress:
     tally: Tally
     elapsed_s: float
     work_left_s: float  # estimated, for every pending point
+    open_ended: bool  # `batch: max` may need tries that the estimate lacks
     limit_left_s: float | None
     activities: list[Activity]
 

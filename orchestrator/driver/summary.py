@@ -5,13 +5,14 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import Connection, RowMapping, column, func, select, table
+from sqlalchemy import Connection, RowMapping, column, exists, func, select, table
 
 from orchestrator.rows.grouping import of_latest_environments
-from orchestrator.spec.columns import OFFLOAD_COLUMNS, Row
+from orchestrator.spec.columns import OFFLOAD_COLUMNS, POINT_KEY, Row
 from orchestrator.spec.layer_profile import SIDES
 from orchestrator.spec.question import OBJECTIVES
 from orchestrator.spec.search import Search
+from orchestrator.store.schema import answers
 from orchestrator.store.sweeps import Status
 from workers.protocol import Spent
 
@@ -20,7 +21,7 @@ Ending = Literal["finished", "time_limit", "unavailable", "interrupted"]
 _results = table(
     "results",
     *map(column, ["sweep", "label", "device", "framework", "status", "detail", "capped"]),
-    *map(column, ["origin", "step_ms", "flops_per_s", "flops_utilization"]),
+    *map(column, ["origin", "point_id", "step_ms", "flops_per_s", "flops_utilization"]),
 )
 
 
@@ -57,6 +58,7 @@ class Summary:
     spent: Spent  # the seconds of all devices, by their use
     rounds_measured: int  # by this launch
     work_left_s: float | None  # estimated
+    open_ended: bool  # `batch: max` may need tries that the estimate lacks
     highlights: list[Highlight]
     errors: dict[str, int]  # how many rows have each detail, the most frequent first
     address: str | None
@@ -128,10 +130,13 @@ def read_errors(connection: Connection, status: Status) -> dict[str, int]:
 
 
 def _rows_with(sweep: Status, status: str, *columns: Any) -> Any:
+    """Those that the status counts."""
     row = _results.c
+    same_point = (answers.c[name] == row[name] for name in POINT_KEY)
     return select(*columns).where(
         row.sweep == sweep.sweep,
         row.label == sweep.label,
         row.status == status,
         row.origin == "measured",
+        ~exists().where(*same_point, answers.c.standing == "outdated"),
     )

@@ -18,15 +18,17 @@ from orchestrator.records import (
 )
 from orchestrator.rows.measured import key_of, row_of
 from orchestrator.rows.rates import rates
+from orchestrator.schedule.cost import least_round_seconds
 from orchestrator.schedule.evidence import Evidence, family_of
 from orchestrator.schedule.limits import Limits
-from orchestrator.schedule.order import ROUND_GAP_S, Order
+from orchestrator.schedule.order import Order
 from orchestrator.schedule.peaks import Peaks
 from orchestrator.schedule.tasks import Claim, Notice, Offer, Task
 from orchestrator.schedule.verdict import Case
 from orchestrator.spec.columns import Row
 from workers.protocol import (
     FRAMEWORKS,
+    MAX,
     Breakdown,
     Device,
     Failure,
@@ -42,6 +44,7 @@ from workers.protocol import (
 
 _GridFact = Round | Setback | PeakRate | Profile
 
+_NEAR_BATCH = 4  # times a batch that was just tried
 _TEACHING = 5_000  # the latest stored rounds, from which the order learns its costs
 
 
@@ -65,7 +68,7 @@ class Campaign:
         self._environments: dict[tuple[str, str | None], Environment] = {}
         self._evidence = Evidence(limits)
         self._peaks = Peaks(device.name)
-        self._order = Order(limits.time_s, seed=len(self._stored))
+        self._order = Order(limits.time_s, limits.gap_s, seed=len(self._stored))
         self._families: defaultdict[Workload, list[Workload]] = defaultdict(list)
         self._decisions: dict[Workload, Answer | Pending] = {}
         self._running: set[Workload] = set()
@@ -122,9 +125,12 @@ class Campaign:
         """It may rule points out."""
         return bool(self._peaks.running)
 
-    def seconds_needed(self) -> float:
-        """Of one device."""
-        return self._order.seconds_needed() + sum(map(self._order.round_seconds, self._running))
+    def seconds_needed(self, workers: int) -> float:
+        work_s = self._order.seconds_needed() + sum(map(self._order.round_seconds, self._running))
+        return max(work_s / max(1, workers), self._order.gaps_needed() * self.limits.gap_s)
+
+    def waits(self, offer: Offer, now: float, seconds_left: float) -> bool:
+        return self._order.waits(offer, now, seconds_left)
 
     def needs(self, offer: Offer) -> bool:
         pending = (name for (name, _), count in self.pending.items() if count)
@@ -181,9 +187,10 @@ class Campaign:
             self._peaks.check(job.workload, outcome)
         self._running.remove(job.workload)
         self._order.charge(job.workload, stamp.wall_s)
-        changed = self._decide(family_of(job.workload), due=now + ROUND_GAP_S)
+        changed = self._decide(family_of(job.workload), due=now + self.limits.gap_s)
+        near = _NEAR_BATCH * job.workload.batch
         for decision in changed:
-            if isinstance(decision, Pending):
+            if isinstance(decision, Pending) and decision.needs.batch <= near:
                 self._order.hurry(decision.needs)  # the next try of a batch cap
         return [*records, *changed]
 
@@ -231,7 +238,7 @@ class Campaign:
         environment = self._environment(family.framework, family.model)
         changed = []
         needed_before: set[Workload] = set()
-        needed: dict[Workload, None] = {}
+        needed: dict[Workload, bool] = {}  # and whether `batch: max` needs it
         for point in self._families[family]:
             request = family.with_batch(point.batch)
             case = Case(point, request, environment, self.limits, findings, peak)
@@ -239,7 +246,7 @@ class Campaign:
             if isinstance(before, Pending):
                 needed_before.add(before.needs)
             if isinstance(decision, Pending):
-                needed[decision.needs] = None
+                needed[decision.needs] = point.batch == MAX
             if decision != before:
                 self._decisions[point] = decision
                 self._count(decision, 1)
@@ -250,11 +257,18 @@ class Campaign:
             self._order.discard(workload)
         if not self.device.has(family.framework):
             return changed
-        for workload in needed:
+        for workload, for_max in needed.items():
             if workload not in self._running and workload not in self._order:
-                have = len(self._rounds_of(workload))
-                self._order.add(workload, max(1, self.limits.rounds - have), due if have else None)
+                self._queue(workload, due, for_max)
         return changed
+
+    def _queue(self, workload: Workload, due: float, for_max: bool) -> None:
+        have, findings = len(self._rounds_of(workload)), self._evidence.findings(workload)
+        least_s = least_round_seconds(workload.batch, findings, self.limits) if for_max else 0
+        if have >= self.limits.rounds:  # only its profile is missing, which needs no gap
+            self._order.add(workload, 1, float("-inf"), least_s)
+        else:
+            self._order.add(workload, self.limits.rounds - have, due if have else None, least_s)
 
     def _count(self, decision: Answer | Pending | None, change: int) -> None:
         if isinstance(decision, Pending):

@@ -73,7 +73,9 @@ class CampaignSource(SweepSource):
         measure = self._settings.measure
         memory_bytes = memory_limit(device.type, device.memory_bytes, self._memory_limit_bytes)
         times = self._settings.max_step, self._settings.max_compile
-        limits = Limits(memory_bytes, *times, measure.rounds, measure.time, measure.breakdown)
+        limits = Limits(
+            memory_bytes, *times, measure.rounds, measure.time, measure.gap, measure.breakdown
+        )
         points = self._first_points(device, selected)
         self.campaigns[device.name] = Campaign(device, points, self._code, limits, self._facts)
         if memory_bytes < (self._memory_limit_bytes or 0):
@@ -131,11 +133,15 @@ class CampaignSource(SweepSource):
 
     def seconds_needed(self, workers: Counter[str]) -> float:
         campaigns = self.campaigns.items()
-        return max((c.seconds_needed() / max(1, workers[name]) for name, c in campaigns), default=0)
+        return max((each.seconds_needed(workers[name]) for name, each in campaigns), default=0)
 
     def next_task(self, offer: Offer, now: float, seconds_left: float) -> Task | None:
         campaign = self.campaigns.get(offer.device)
         return campaign.next_task(offer, now, seconds_left) if campaign else None
+
+    def waits(self, offer: Offer, now: float, seconds_left: float) -> bool:
+        campaign = self.campaigns.get(offer.device)
+        return bool(campaign and campaign.waits(offer, now, seconds_left))
 
     def needs(self, offer: Offer) -> bool:
         return offer.device in self.campaigns and self.campaigns[offer.device].needs(offer)

@@ -4,12 +4,14 @@ The time is linear in a few counts from the graph. Weights are fitted for each s
 squares on relative error, kept non-negative, and drawn toward a rough prior while data are few.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from operator import mul
 
 import numpy as np
 from scipy.optimize import nnls
 
+from orchestrator.schedule.evidence import Finding
+from orchestrator.schedule.limits import Limits
 from workers.models import costs_of
 from workers.protocol import Workload
 
@@ -42,6 +44,13 @@ def features_of(workload: Workload) -> Features:
         return 1, 0, 0, workload.batch * _ELEMENTS_WITHOUT_A_GRAPH, 0
     elements = workload.batch * (costs.inputs + costs.activations)
     return 1, costs.layers, costs.params, elements, costs.flops(workload)
+
+
+def least_round_seconds(batch: int, findings: Mapping[int, Finding], limits: Limits) -> float:
+    """`batch: max` leaps far past what the weights were fitted on, so scale a measured step."""
+    ran = max((each for each in findings if each <= batch and findings[each].rounds), default=0)
+    step_s = findings[ran].step_s * batch / ran if ran else 0
+    return step_s if step_s > limits.max_step_s else _STEPS_IN_A_SLOW_ROUND * step_s
 
 
 class SeriesCost:

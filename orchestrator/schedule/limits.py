@@ -13,6 +13,7 @@ class Limits:
     max_compile_s: float
     rounds: int
     time_s: float
+    gap_s: float
     breakdown: bool
 
 

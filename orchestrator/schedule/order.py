@@ -3,7 +3,8 @@
 - Most of the time goes to cheap workloads whose axis values have been seen least.
 - Each is followed by its twins in the other frameworks, so that they can be compared.
 - A fifth of the time goes to uniform draws, so that the costly part of the grid is sampled too.
-- A workload's rounds are spread over time, and it is started only if all of them can end in time.
+- A workload is started only if all of its rounds can end in time. They lie a gap apart even if the
+  device must idle: back to back they would share one state of the machine, and agree too well.
 """
 
 import random
@@ -18,15 +19,16 @@ from orchestrator.schedule.tasks import Offer
 from workers.protocol import FRAMEWORKS, AxisValue, Workload
 
 UNIFORM_SHARE = 0.2
-ROUND_GAP_S = 20.0
 _CANDIDATES = 200
 _CAUTION = 1.25  # on predictions, against the time that is left
+_LATENESS_S = 1.0  # with which an idle worker may ask again
 
 
 class _Entry(NamedTuple):
     workload: Workload
     features: Features
     rounds: int
+    least_s: float  # for a round, where a measured batch of its family tells more than features
 
 
 class _Bag:
@@ -37,11 +39,13 @@ class _Bag:
         self.entries: list[_Entry] = []
         self.positions: dict[Workload, int] = {}
         self.total_features = np.zeros(1)
+        self.total_least_s = 0.0
 
     def add(self, entry: _Entry) -> None:
         self.positions[entry.workload] = len(self.entries)
         self.entries.append(entry)
         self.total_features = self.total_features + np.multiply(entry.features, float(entry.rounds))
+        self.total_least_s += entry.rounds * entry.least_s
 
     def discard(self, workload: Workload) -> None:
         if workload not in self.positions:
@@ -52,19 +56,26 @@ class _Bag:
         self.positions[last.workload] = position
         del self.entries[-1], self.positions[workload]
         self.total_features -= np.multiply(entry.features, float(entry.rounds))
+        self.total_least_s -= entry.rounds * entry.least_s
 
     def seconds(self, entry: _Entry) -> float:
-        return entry.rounds * self.cost.seconds(entry.features)
+        return entry.rounds * max(entry.least_s, self.cost.seconds(entry.features))
+
+    def total_seconds(self) -> float:
+        return max(self.total_least_s, self.cost.seconds(self.total_features.tolist()))
 
 
 class _Started(NamedTuple):
     due: float
-    seconds: float  # for all of its missing rounds
+    rounds: int  # that are missing
+    seconds: float  # for all of them
 
 
 class Order:
-    def __init__(self, time_s: float, seed: int) -> None:
+    def __init__(self, time_s: float, gap_s: float, seed: int) -> None:
         self._time_s = time_s
+        self._gap_s = gap_s
+        self._least_s: dict[Workload, float] = {}
         self._random = random.Random(seed)
         self._offer = Offer("", frozenset(), 0, 1)  # of the worker that is asking
         self._bags: dict[Series, _Bag] = {}
@@ -79,13 +90,15 @@ class Order:
     def __contains__(self, workload: Workload) -> bool:
         return workload in self._started or workload in self._bag(workload).positions
 
-    def add(self, workload: Workload, rounds: int, due: float | None = None) -> None:
+    def add(self, workload: Workload, rounds: int, due: float | None, least_s: float) -> None:
         """Ask for more rounds. One that already has some gives the time when the next is due."""
-        bag, entry = self._bag(workload), _Entry(workload, features_of(workload), rounds)
+        bag, entry = self._bag(workload), _Entry(workload, features_of(workload), rounds, least_s)
+        if least_s:
+            self._least_s[workload] = least_s
         if due is None:
             bag.add(entry)
         else:
-            self._started[workload] = _Started(due, bag.seconds(entry))
+            self._started[workload] = _Started(due, rounds, bag.seconds(entry))
             self._started_s += bag.seconds(entry)
 
     def discard(self, workload: Workload) -> None:
@@ -108,39 +121,62 @@ class Order:
             self._spent_on_draws_s += wall_s
 
     def round_seconds(self, workload: Workload) -> float:
-        return self._bag(workload).cost.seconds(features_of(workload))
+        predicted_s = self._bag(workload).cost.seconds(features_of(workload))
+        return max(predicted_s, self._least_s.get(workload, 0))
 
     def seconds_needed(self) -> float:
+        """Of work, without gaps."""
         bags = [bag for bag in self._bags.values() if bag.entries]
-        return self._started_s + sum(bag.cost.seconds(bag.total_features.tolist()) for bag in bags)
+        return self._started_s + sum(map(_Bag.total_seconds, bags))
+
+    def gaps_needed(self) -> int:
+        """By the workload that needs the most, roughly."""
+        unstarted = (bag.entries[-1].rounds - 1 for bag in self._bags.values() if bag.entries)
+        return max([0, *unstarted, *(each.rounds for each in self._started.values())])
 
     def take(self, offer: Offer, now: float, seconds_left: float) -> Workload | None:
         self._offer = offer
         available_s = seconds_left / _CAUTION
         workload = (
             self._continued(now, available_s)
-            or self._new(available_s)
-            or self._continued(float("inf"), available_s)
+            or self._new(self._spare_seconds(available_s))
+            or next((each for each, due in self._dues(available_s) if due <= now), None)
         )
         if workload:
             self.discard(workload)
         return workload
 
+    def waits(self, offer: Offer, now: float, seconds_left: float) -> bool:
+        self._offer = offer
+        return any(due > now for _, due in self._dues(seconds_left / _CAUTION))
+
     def _continued(self, now: float, available_s: float) -> Workload | None:
         for workload, started in self._started.items():
             if started.due > now:
                 break
-            if self._allowed(workload) and self.round_seconds(workload) <= available_s:
+            if self._can_continue(workload, available_s):
                 return workload
         return None
 
-    def _new(self, available_s: float) -> Workload | None:
+    def _dues(self, available_s: float) -> Iterator[tuple[Workload, float]]:
+        """When an idle worker takes each next round. A time limit shortens the gaps evenly."""
+        spare_s = self._spare_seconds(available_s) - _LATENESS_S
+        for workload, started in self._started.items():
+            if self._can_continue(workload, available_s):
+                yield workload, started.due - max(0, self._gap_s - spare_s / started.rounds)
+
+    def _can_continue(self, workload: Workload, available_s: float) -> bool:
+        return self._allowed(workload) and self.round_seconds(workload) <= available_s
+
+    def _spare_seconds(self, available_s: float) -> float:
         owed_s = sum(
             started.seconds
             for workload, started in self._started.items()
             if self.round_seconds(workload) <= available_s
         )
-        spare_s = available_s - owed_s / self._offer.peers
+        return available_s - owed_s / self._offer.peers
+
+    def _new(self, spare_s: float) -> Workload | None:
         return self._hurried(spare_s) or self._uniform(spare_s) or self._stratified(spare_s)
 
     def _hurried(self, available_s: float) -> Workload | None:

@@ -22,6 +22,7 @@ from workers.protocol import Device, Failure, Mishap
 
 MAX_REST_S = 30.0
 MAX_STARVED_S = 600.0
+_WHY_WAIT = "Waiting between rounds (`measure.gap`), so that they show how the machine drifts."
 
 
 class Scheduler:
@@ -33,6 +34,7 @@ class Scheduler:
         self._barred: defaultdict[str, set[str]] = defaultdict(set)  # frameworks, by worker
         self._leases: dict[Lease, None] = {}
         self._waiting: list[Task] = []  # oldest first
+        self._told_of_gap = False
         self.done = False  # nothing more will run, unless a worker joins
 
     @property
@@ -64,10 +66,19 @@ class Scheduler:
         else:
             instructions += self._source.catch_up()
             instructions += self._grant(now)
-        idle = self._fleet.idle.values()
-        resting = any(now < slot.rests_until < self._deadline for slot in idle)
-        self.done = not (self._leases or resting or (self._source.behind and now < self._deadline))
+        self.done = not self._leases and (now >= self._deadline or not self._expects_work(now))
+        if not self._told_of_gap and not self._leases and self._between_rounds(now):
+            self._told_of_gap = True
+            instructions.append(Notice(_WHY_WAIT))
         return instructions
+
+    def _expects_work(self, now: float) -> bool:
+        resting = any(now < each.rests_until < self._deadline for each in self._fleet.idle.values())
+        return resting or self._source.behind or self._between_rounds(now)
+
+    def _between_rounds(self, now: float) -> bool:
+        offers = set(map(self._fleet.offer, self._fleet.idle.values()))
+        return any(self._source.waits(each, now, self._deadline - now) for each in offers)
 
     def _join(self, devices: Mapping[str, Device]) -> list[Instruction]:
         new = {name: each for name, each in devices.items() if name not in self._fleet.slots}

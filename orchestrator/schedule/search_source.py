@@ -113,7 +113,7 @@ class SearchSource(CampaignSource):
         task, trials = super().next_task(offer, now, seconds_left), self._trials.get(offer.device)
         idle = trials and not task and not self.campaigns[offer.device].awaits_peak
         if trials and idle and not self._has_room(offer.device):
-            # Too long for the time that is left, say. It has no row, so it uses up no trial.
+            # Between rounds; or too long for the time that is left, and then it uses up no trial.
             trials.stuck = min(_MOST_STUCK, trials.stuck + 1)
         return task
 
@@ -133,9 +133,8 @@ class SearchSource(CampaignSource):
     def seconds_needed(self, workers: Counter[str]) -> float:
         """As if the points to come cost what the open ones do."""
         each = (
-            self.campaigns[name].seconds_needed()
+            self.campaigns[name].seconds_needed(workers[name])
             * (1 + trials.left / max(1, len(trials.open)))
-            / max(1, workers[name])
             for name, trials in self._trials.items()
         )
         return max(each, default=0)

@@ -81,6 +81,10 @@ class Source(ABC):
     def next_task(self, offer: Offer, now: float, seconds_left: float) -> Task | None:
         """A ready task for a free worker, expected to end in time."""
 
+    def waits(self, offer: Offer, now: float, seconds_left: float) -> bool:
+        """Whether it has a task for this worker whose time has not yet come."""
+        return False
+
     @property
     def behind(self) -> bool:
         """Whether it has working out of its own to do, which `catch_up` does a little at a time."""

@@ -16,7 +16,7 @@ from orchestrator.spec.point import without_idle_axes
 from orchestrator.spec.user_model import UserModel, read_user_model
 from orchestrator.spec.values import MAX_POINTS
 from workers.models import MODELS, costs_of
-from workers.protocol import SETTINGS, AxisValue, UserCode, Workload
+from workers.protocol import MAX, SETTINGS, AxisValue, UserCode, Workload
 
 Points = dict[Workload, frozenset[str]]  # each with the `device` values that ask for it
 
@@ -69,6 +69,9 @@ class Grid:
                 earlier = points.get(point)
                 points[point] = earlier | part.devices if earlier else part.devices
         return points
+
+    def seeks_largest(self) -> bool:
+        return any(MAX in part.batches for part in self._products)
 
     def user_code(self) -> dict[str, UserCode]:
         models = (part.model for part in self._products)

@@ -16,7 +16,7 @@ from orchestrator.spec.grid import Grid, read_grid
 from orchestrator.spec.offload import SCENARIO_AXES, Scenario, read_offload
 from orchestrator.spec.search import Search, read_search
 from orchestrator.spec.selector import selects, words
-from orchestrator.units import parse_duration, parse_time_limit
+from orchestrator.units import parse_duration, parse_time_limit, parse_wait
 from workers.models import MODELS
 
 _PARTS = ("grid", "offload", "search")
@@ -45,6 +45,7 @@ class Measure(BaseModel):
 
     rounds: Annotated[int, _from_text(lambda text: whole_number(text, maximum=1000))] = 1
     time: Annotated[float, _from_text(parse_duration)] = 1.0
+    gap: Annotated[float, _from_text(parse_wait)] = 20.0
     breakdown: Annotated[bool, _from_text(boolean)] = False
 
 
@@ -122,7 +123,7 @@ def _first_problem(error: ValidationError, root: Place) -> InputError:
     place = root.at(*parents, key)
     match problem["type"]:
         case "extra_forbidden" if not parents and _is_axis(str(key)):
-            return place.error("is an axis; indent it under `grid`")
+            return place.error("is an axis; indent it under `grid`, beside `model`")
         case "extra_forbidden":
             valid = [*Measure.model_fields] if parents else [*_PARTS, *Settings.model_fields]
             return place.error(f"unknown key; {suggestion(str(key), valid)}")

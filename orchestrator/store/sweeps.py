@@ -20,6 +20,7 @@ from orchestrator.spec.sweep import Sweep, parse_sweep
 from orchestrator.store.answers import mark_membership
 from orchestrator.store.schema import answers, imported, prices, sweep_devices, sweep_files, sweeps
 from orchestrator.store.views import register_axes
+from orchestrator.units import counted
 from workers.protocol import Device
 
 
@@ -56,7 +57,16 @@ class Status(Tally):
     label: str
     devices: dict[str, Tally] = field(default_factory=dict)
     running: str | None = None  # the launch that holds the sweep, if one does
-    imported: int = 0  # rows; the other counts have them only if the sweep was never launched
+    imported: int = 0  # rows; the other counts have them only if it is `only_imported`
+    only_imported: bool = False  # so its grid is not known
+    outdated: int = 0  # pending points that still show a row
+
+    @property
+    def outdated_note(self) -> str:
+        return (
+            f"{counted(self.outdated, 'row')} from another environment or with other settings "
+            "will be measured again."
+        )
 
 
 def save_sweep(connection: Connection, sweep: Sweep, points: Points, options: Options) -> None:
@@ -128,12 +138,14 @@ def read_status(connection: Connection, name: str, running: str | None = None) -
     sweep = connection.execute(select(sweeps).where(sweeps.c.name == name)).one_or_none()
     brought = _statuses(connection, imported, imported.c.sweep == name, imported.c.latest)
     if sweep is None:
-        counts, label = brought, DEFAULT_LABEL
+        counts, label, outdated = brought, DEFAULT_LABEL, Counter[str]()
         totals = {device: each.total() for device, each in counts.items()}
     else:
         label, row = sweep.label, answers.c
-        settled = row.sweep == name, row.label == label, row.standing == "settled", row.in_sweep
-        counts = _statuses(connection, answers, *settled)
+        own = row.sweep == name, row.label == label, row.in_sweep
+        counts = _statuses(connection, answers, *own, row.standing == "settled")
+        query = select(row.device, func.count()).where(*own, row.standing == "outdated")
+        outdated = Counter(dict(connection.execute(query.group_by(row.device)).all()))
         stored = connection.execute(select(sweep_devices).where(sweep_devices.c.sweep == name))
         totals = {each.device: each.points for each in sorted(stored)}
         totals = totals or {device: max(sweep.points, n.total()) for device, n in counts.items()}
@@ -145,6 +157,8 @@ def read_status(connection: Connection, name: str, running: str | None = None) -
         devices={device: Tally.of(points, counts[device]) for device, points in totals.items()},
         running=running,
         imported=sum(each.total() for each in brought.values()),
+        only_imported=sweep is None,
+        outdated=sum(outdated[device] for device in totals),
     )
 
 

@@ -98,6 +98,12 @@ def test_an_upgrade_is_gated_against_the_earlier_environment(sqlite_store, gate)
     assert "framework: torch 2.0 → torch 2.13" in out and "error: no such kernel" in out
 
 
+def test_a_point_is_named_without_what_sets_the_sides_apart(sqlite_store):
+    sqlite_store.launch("grid: {model: lenet, framework: [torch, jax], batch: 8}")
+    found = orchestrator.compare("test@framework=torch", "test@framework=jax", db=sqlite_store.db)
+    assert [each.point for each in found.changes] == ["lenet batch=8"]
+
+
 def test_a_pass_says_what_it_could_not_see(sqlite_store, gate):
     sqlite_store.launch(GRID, respond=noisy(0))
     sqlite_store.launch(GRID, label="new", respond=noisy(1), on=device(jax=None))

@@ -105,6 +105,28 @@ def test_an_unfinished_sweep_shows_its_gaps(sqlite_store):
     assert (len(cells), cells.count(None)) == (27, 27 - ran)
 
 
+def test_the_export_of_an_unfinished_sweep_is_not_taken_for_a_whole_one(sqlite_store, tmp_path):
+    sweep, export, db = tmp_path / "test.yaml", tmp_path / "rows.csv", tmp_path / "other.db"
+    sqlite_store.launch("grid: {model: fc, nodes: [8, 9]}")
+    orchestrator.export(output=export, db=sqlite_store.db)
+    orchestrator.import_rows(export, db=db)
+    assert orchestrator.status("test", db=db).only_imported
+    sweep.write_text("grid: {model: fc, nodes: [8, 9]}")
+    assert "unfinished" not in str(orchestrator.report(sweep, db=db).basis)
+    sweep.write_text("grid: {model: fc, nodes: [8, 9, 10]}")
+    assert orchestrator.report(sweep, db=db).basis[1:3] == [
+        "The imported rows of test on Test CPU cover 2 of 3 points.",
+        "An unfinished sweep leans toward its cheap points.",
+    ]
+
+
+def test_a_framework_that_always_compiles_is_not_taken_for_eager(sqlite_store):
+    seconds = taking(lambda workload: 0.01 if workload.framework == "jax" else 0.02)
+    sqlite_store.launch("grid: {model: fc, framework: [torch, jax]}", respond=seconds)
+    findings = orchestrator.report(db=sqlite_store.db).findings
+    assert "jax, compiled is 2× as fast as torch, eager, on one workload." in findings
+
+
 def test_a_max_that_one_side_has_yet_to_find_does_not_flatter_the_other(sqlite_store):
     steady = taking(lambda _: 0.01)
     sqlite_store.launch("grid: {model: fc, batch: [8, max]}", name="a", respond=steady)

@@ -10,7 +10,6 @@ import pytest
 from orchestrator.cluster.local import LocalCluster
 
 ROOT = Path(__file__).parents[2]
-GATE = "grid: {model: fc, nodes: [64, 128]}\nmeasure: {rounds: 5, time: 100ms}"
 
 pytestmark = [pytest.mark.long, pytest.mark.alone]
 
@@ -41,7 +40,7 @@ def test_choosing_hardware(user):
 
 
 def test_gating_an_upgrade(user):
-    user.write(GATE, "gate.yaml")
+    user.write(blocks("docs/comparing.md", "yaml")[0], "gate.yaml")
     page = user.folder / "page.md"  # with a threshold that no noise passes
     page.write_text((ROOT / "docs/comparing.md").read_text().replace("10%", "900%"))
     assert "2 points matched" in follow(user, page)
@@ -49,6 +48,9 @@ def test_gating_an_upgrade(user):
 
 def test_offloading(user):
     assert "mobile" in follow(user, "docs/offloading.md")
+    user.write(blocks("docs/offloading.md", "yaml")[0])
+    user.run("launch", "sweep.yaml", "--require-complete")
+    assert "Run for real" in user.run("report").out
 
 
 def test_a_cluster(user):

@@ -1,13 +1,14 @@
 """The whole FC grid on a simulated device."""
 
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
-from support import Simulation, step_seconds
+from support import Simulation, ideal, step_seconds, timing
 
 from orchestrator.records import Round
-from orchestrator.schedule.order import ROUND_GAP_S
+from workers.protocol import PeakJob
 
 FC = (Path(__file__).parents[2] / "sweeps/paradnn_fc.yaml").read_text()
 
@@ -45,7 +46,45 @@ def test_rounds_are_spread_over_time_and_started_points_are_finished():
     assert set(measured.values()) == {3}
     first = next(each for each in sim.answers if each.ran == sim.tried[0])
     times = [each.stamp.at.timestamp() for each in first.rounds]
-    assert min(times[1] - times[0], times[2] - times[1]) >= ROUND_GAP_S
+    assert min(times[1] - times[0], times[2] - times[1]) >= 20
+
+
+def gaps(sim):
+    times = [each.stamp.at.timestamp() for each in sim.answers[0].rounds]
+    return [later - earlier for earlier, later in pairwise(times)]
+
+
+@pytest.mark.parametrize(("setting", "gap_s"), [("", 20), (", gap: 1m", 60), (", gap: 0", 0)])
+def test_the_rounds_of_a_small_sweep_lie_apart_too(setting, gap_s):
+    sim = Simulation().launch(
+        f"grid: {{model: fc, nodes: [8, 9]}}\nmeasure: {{rounds: 5{setting}}}"
+    )
+    assert gaps(sim) == pytest.approx([gap_s + 1] * 4, abs=1)
+    assert ["Waiting between rounds" in each.text for each in sim.notices] == [True] * bool(gap_s)
+
+
+@pytest.mark.parametrize("limit_s", [12, 30, 60])
+def test_a_time_limit_shortens_the_gaps_evenly_and_loses_no_point(limit_s):
+    text = "grid: {model: fc, nodes: [8, 9]}\nmeasure: {rounds: 5}"
+    sim = Simulation().launch(text, time_limit=limit_s)
+    assert [each.status for each in sim.answers] == ["ok", "ok"]
+    assert sum(gaps(sim)) > limit_s / 3 and max(gaps(sim)) < 2 * min(gaps(sim)) + 1
+
+
+def test_a_profile_waits_for_no_gap():
+    assert Simulation().launch("grid: {model: fc}\nmeasure: {breakdown: true}").now < 10
+
+
+def test_a_try_for_the_largest_batch_is_priced_by_the_step_that_was_measured():
+    text = "grid: {model: net.py:net, batch: [16, max], width: [1, 2, 3]}"
+    files = {"net.py": b"def net(batch, width=1): ..."}
+
+    def two_seconds_for_16(job):
+        return ideal(job) if isinstance(job, PeakJob) else timing(job.workload.batch / 8)
+
+    sim = Simulation().launch(text, respond=two_seconds_for_16, files=files, time_limit=60)
+    assert sim.batches_tried == [16] * 3  # four steps at batch 128 would take 64 s
+    assert sim.source.seconds_needed(Counter()) == pytest.approx(3 * 64)
 
 
 def test_the_time_left_is_learned():

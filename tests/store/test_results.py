@@ -7,6 +7,7 @@ import pytest
 from support import GIB, OFFLOAD, RATE, device, ideal, timing, two_layers
 
 import orchestrator
+from orchestrator.driver.summary import read_highlights
 from orchestrator.rows.aggregate import aggregate, interval
 from orchestrator.store.database import Database
 from orchestrator.store.facts import read_facts
@@ -153,6 +154,17 @@ def test_rows_come_from_the_latest_environment_that_has_them(store):
     assert len(store.rows(all=True)) == 4
     assert store.launch(TWO).tried == []
     assert [row["framework_version"] for row in store.rows()] == ["2.0", "2.0"]
+
+
+def test_a_summary_leaves_out_the_rows_that_wait_to_be_measured_again(store):
+    text = "grid: {model: fc, framework: [torch, jax]}"
+    store.launch(text)
+    store.launch(text, on=device(cores=(0,), jax=None))
+    status = store.status()
+    assert (status.statuses["ok"], status.pending, status.outdated) == (1, 1, 1)
+    with Database(store.location) as database, database.transaction() as connection:
+        assert [each.rows for each in read_highlights(connection, status)] == [1]
+    assert "1 row from another environment" in orchestrator.report(db=store.db).basis[1]
 
 
 def test_a_row_stays_in_view_while_it_waits_for_more_rounds(store):

@@ -16,12 +16,13 @@ OTHERS = [name for name in INSTALLED if name != "torch"]
 
 
 @pytest.fixture(autouse=True)
-def interpreted_pytensor(monkeypatch):
+def interpreted_pytensor(monkeypatch, tmp_path):
     """It takes a minute to compile a loop. The FC tests run it compiled."""
     if "pytensor" in INSTALLED:
         config = import_module("pytensor").config
         monkeypatch.setattr(config, "mode", "FAST_COMPILE")
         monkeypatch.setattr(config, "cxx", "")
+        monkeypatch.setattr("tempfile.tempdir", str(tmp_path))  # it leaves its sources there
 
 
 def images():

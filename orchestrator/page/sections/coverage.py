@@ -9,6 +9,8 @@ from orchestrator.page.parts import Section, Table, View
 from orchestrator.page.wording import run_name
 from orchestrator.rows.aggregate import FEWEST_ROUNDS
 from orchestrator.rows.grouping import Run, by_run
+from orchestrator.spec.point import point_id
+from orchestrator.spec.selector import selects
 from orchestrator.spec.sweep import Sweep
 from orchestrator.store.sweeps import Status
 from orchestrator.units import counted
@@ -34,7 +36,9 @@ def basis(study: Study, launched: Sequence[Status], sweeps: Mapping[str, Sweep])
             "workloads in other sweeps; `orchestrate compare` sets those side by side."
         )
     yield from (_progress(each, sweeps[each.sweep]) for each in launched)
-    if any(each.pending and not sweeps[each.sweep].search for each in launched):
+    gaps = list(_gaps_in_imports(study, sweeps))
+    yield from gaps
+    if gaps or any(each.pending and not sweeps[each.sweep].search for each in launched):
         yield "An unfinished sweep leans toward its cheap points."
     rounds = [each.row["rounds"] or 0 for each in study.measurements]
     if few := sum(0 < count < FEWEST_ROUNDS for count in rounds):
@@ -61,7 +65,25 @@ def _progress(status: Status, sweep: Sweep) -> str:
     if sweep.search:
         grid = counted(len(sweep.grid.points()), "point")
         return f"{name} has done {done} in a grid of {grid}; they lean toward its objective."
-    return f"{name} has settled {done}; {ran:,} ran ({100 * ran / max(1, total):.3g}%)."
+    settled = f"{name} has settled {done}; {ran:,} ran ({100 * ran / max(1, total):.3g}%)."
+    return f"{settled} {status.outdated_note}" if status.outdated else settled
+
+
+def _gaps_in_imports(study: Study, sweeps: Mapping[str, Sweep]) -> Iterator[str]:
+    """An export does not say whether its sweep was finished, but the sweep file does."""
+    for run, rows in by_run(study.rows).items():
+        sweep, measured = sweeps.get(run.sweep), any(row["origin"] == "measured" for row in rows)
+        if measured or sweep is None or sweep.search or sweep.scenarios:
+            continue
+        device = run.device, rows[0]["device_type"] or ""
+        asked = {
+            point_id(point)
+            for point, selectors in sweep.grid.points().items()
+            if any(selects(each, *device) for each in selectors)
+        }
+        if (present := len(asked & {row["point_id"] for row in rows})) < len(asked):
+            share = f"{present:,} of {counted(len(asked), 'point')}"
+            yield f"The imported rows of {run_name(*run)} cover {share}."
 
 
 def coverage(study: Study, statuses: Sequence[Status]) -> Section:

@@ -21,6 +21,7 @@ Named = dict[str, Row]
 
 _COLOURS = {"mobile": "#0f766e", "cloud": "#d97706"}
 _MOST_SCENARIOS = 48
+_LEAST_GAIN = 1.005  # less would be shown as 1×
 _FINDINGS = 4
 
 _run = itemgetter("sweep", "label", "device")
@@ -78,9 +79,16 @@ def _finding(named: Named) -> str | None:
         f"{_objective(best)}, the mobile alone is best in {mobile:,}, "
         f"the cloud alone in {cloud:,} and a split in {split:,}."
     ]
-    if (gain := _gain(best, "mobile")) > 1:
+    if (gain := _gain(best, "mobile")) > _LEAST_GAIN:
         sentences.append(f"The best gain over the mobile alone is {format_number(gain)}× ({name}).")
-    return " ".join([*sentences, *_provenance(best)])
+    return " ".join([*sentences, *_verification(solved.values()), *_provenance(best)])
+
+
+def _verification(rows: Iterable[Row]) -> Iterable[str]:
+    verified = [row for row in rows if row["verified_latency_ms"]]
+    if ratios := sorted(row["verified_latency_ms"] / row["latency_ms"] for row in verified):
+        span = " to ".join(dict.fromkeys(f"{each:.2f}×" for each in (ratios[0], ratios[-1])))
+        yield f"Run for real, {counted(len(ratios), 'scenario')} took {span} the predicted latency."
 
 
 def _provenance(row: Row) -> Iterable[str]:

@@ -132,11 +132,13 @@ def read_errors(connection: Connection, status: Status) -> dict[str, int]:
 def _rows_with(sweep: Status, status: str, *columns: Any) -> Any:
     """Those that the status counts."""
     row = _results.c
-    same_point = (answers.c[name] == row[name] for name in POINT_KEY)
-    return select(*columns).where(
+    query = select(*columns).where(
         row.sweep == sweep.sweep,
         row.label == sweep.label,
         row.status == status,
         row.origin == "measured",
-        ~exists().where(*same_point, answers.c.standing == "outdated"),
     )
+    if not sweep.outdated:  # as usual, which spares a look-up for each row
+        return query
+    same_point = (answers.c[name] == row[name] for name in POINT_KEY)
+    return query.where(~exists().where(*same_point, answers.c.standing == "outdated"))

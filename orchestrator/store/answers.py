@@ -11,7 +11,7 @@ from orchestrator.datasheets import datasheet_of
 from orchestrator.records import Answer, Pending
 from orchestrator.rows.measured import deriving_code, key_of, row_of
 from orchestrator.spec.columns import KEY, POINT_KEY, Row
-from orchestrator.store.backend import upsert
+from orchestrator.store.backend import many_rows, upsert
 from orchestrator.store.schema import answers
 
 _Keyed = tuple[Row, Answer | Pending]
@@ -56,7 +56,7 @@ def _news(connection: Connection, sweep: str, label: str, keyed: list[_Keyed]) -
     marks = row.environment, row.standing, row.derived_by, row.status, row.detail, row.batch
     query = select(row.device, row.point_id, row.measured_at, row.breakdown, *marks)
     query = query.where(row.sweep == sweep, row.label == label, row.standing != "superseded")
-    stored = {(each.device, each.point_id): each for each in connection.execute(query)}
+    stored = {(each.device, each.point_id): each for each in many_rows(connection, query)}
     return [
         (key, decision)
         for key, decision in keyed

@@ -1,10 +1,13 @@
 """What differs between the databases that can hold a store."""
 
 from abc import ABC, abstractmethod
+from collections import namedtuple
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from functools import cache
+from typing import Any
 
-from sqlalchemy import Connection, Engine, Insert, Table
+from sqlalchemy import Connection, Engine, Insert, Select, Table
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import DBAPIError
 
@@ -65,3 +68,10 @@ def _insert(dialect: str, table: Table, overwrite: bool) -> Insert:
         return insert.on_conflict_do_nothing()
     key = list(table.primary_key)
     return insert.on_conflict_do_update(index_elements=key, set_=dict(insert.excluded))
+
+
+def many_rows(connection: Connection, query: Select[Any]) -> Iterator[Any]:
+    """As named tuples, whose fields are several times quicker to read than a `Row`'s."""
+    result = connection.execute(query).yield_per(1000)
+    columns: Any = namedtuple("columns", list(result.keys()))  # type: ignore[misc]
+    return map(columns._make, result)

@@ -23,7 +23,7 @@ from orchestrator.records import (
 )
 from orchestrator.spec.point import digest
 from orchestrator.store import schema
-from orchestrator.store.backend import insert_if_new
+from orchestrator.store.backend import insert_if_new, many_rows
 from workers.protocol import Counts, Failure, LayerTimes, SplitRuns, Timing, Workload
 
 _OUTCOMES: dict[str, type] = {"layers": LayerTimes, "split": SplitRuns, "failure": Failure}
@@ -99,9 +99,9 @@ def read_facts(connection: Connection, label: str) -> list[Fact]:
     """Oldest first."""
     environments = read_environments(connection)
 
-    def rows(table: Table) -> Iterator[tuple[Row[Any], Environment, Stamp]]:
+    def rows(table: Table) -> Iterator[tuple[Any, Environment, Stamp]]:
         query = select(table).where(table.c.label == label)
-        for row in connection.execute(query).yield_per(1000):
+        for row in many_rows(connection, query):
             stamp = Stamp(row.host, row.measured_at.replace(tzinfo=UTC), row.wall_s)
             yield row, environments[row.environment, row.device], stamp
 
@@ -135,7 +135,7 @@ def _environment(row: Row[Any]) -> Environment:
     return Environment(**fields)
 
 
-def _timing(row: Row[Any]) -> Timing:
+def _timing(row: Any) -> Timing:
     return Timing(
         tuple(row.samples_s),
         row.steps_per_sample,

@@ -70,10 +70,12 @@ class Status(Tally):
 
 
 def save_sweep(connection: Connection, sweep: Sweep, points: Points, options: Options) -> None:
-    selectors = {each.id: frozenset([EVERY_DEVICE]) for each in sweep.scenarios}
-    selectors = selectors or {point_id(point): wanted for point, wanted in points.items()}
+    content = connection.scalar(select(sweeps.c.content).where(sweeps.c.name == sweep.name))
+    if (content, _stored_files(connection, sweep.name)) != (sweep.content, sweep.files):
+        _mark_rows(connection, sweep, points)
     connection.execute(delete(sweeps).where(sweeps.c.name == sweep.name))
-    row = {"name": sweep.name, "content": sweep.content, "points": sweep.limited(len(selectors))}
+    size = sweep.limited(len(sweep.scenarios or points))
+    row = {"name": sweep.name, "content": sweep.content, "points": size}
     connection.execute(insert(sweeps), row | asdict(options) | {"launched_at": datetime.now(UTC)})
     connection.execute(delete(sweep_files).where(sweep_files.c.sweep == sweep.name))
     for path, content in sweep.files.items():
@@ -83,11 +85,20 @@ def save_sweep(connection: Connection, sweep: Sweep, points: Points, options: Op
     # Until the devices are known again, their totals may be those of another grid.
     connection.execute(delete(sweep_devices).where(sweep_devices.c.sweep == sweep.name))
 
+
+def _mark_rows(connection: Connection, sweep: Sweep, points: Points) -> None:
+    selectors = {each.id: frozenset([EVERY_DEVICE]) for each in sweep.scenarios}
+    selectors = selectors or {point_id(point): wanted for point, wanted in points.items()}
     mark_membership(
         connection,
         sweep.name,
         lambda id_, *device: any(selects(each, *device) for each in selectors.get(id_, ())),
     )
+
+
+def _stored_files(connection: Connection, name: str) -> dict[str, bytes]:
+    stored = connection.execute(select(sweep_files).where(sweep_files.c.sweep == name))
+    return {each.path: each.content for each in stored}
 
 
 def save_devices(
@@ -128,8 +139,7 @@ def load_sweep(connection: Connection, name: str) -> tuple[Sweep, Options]:
     if row is None:
         check_stored(connection, name)
         raise InputError(f"'{name}' has only imported rows, and no grid; give a sweep file.")
-    stored = connection.execute(select(sweep_files).where(sweep_files.c.sweep == name))
-    files = Files({each.path: each.content for each in stored})
+    files = Files(_stored_files(connection, name))
     sweep = parse_sweep(row.content, f"the stored copy of {name}", name, files)
     return sweep, Options(*(getattr(row, each.name) for each in fields(Options)))
 

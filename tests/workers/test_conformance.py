@@ -16,19 +16,19 @@ OTHERS = [name for name in INSTALLED if name != "torch"]
 
 
 @pytest.fixture(autouse=True)
-def interpreted_pytensor(monkeypatch, tmp_path):
+def interpreted_pytensor(monkeypatch):
     """It takes a minute to compile a loop. The FC tests run it compiled."""
     if "pytensor" in INSTALLED:
         config = import_module("pytensor").config
         monkeypatch.setattr(config, "mode", "FAST_COMPILE")
         monkeypatch.setattr(config, "cxx", "")
-        monkeypatch.setattr("tempfile.tempdir", str(tmp_path))  # it leaves its sources there
 
 
 def images():
     """Every operation on images but dropout, with borrowed weights and a skip."""
     net = GraphBuilder((13, 13, 3))
-    net.chain(ops.Conv(8, 3, 2, 1), ops.BatchNorm(), ops.Activation("leaky_relu"))
+    # A bias before the normalization would have a gradient of rounding errors alone.
+    net.chain(ops.Conv(8, 3, 2, 1, bias=False), ops.BatchNorm(), ops.Activation("leaky_relu"))
     net.chain(
         ops.Conv(8, 3, 1, 1, groups=2), ops.LocalResponseNorm(alpha=0.5), ops.MaxPool(3, 2, 1)
     )

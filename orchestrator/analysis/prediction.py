@@ -14,7 +14,7 @@ from orchestrator.rows.points import point_of
 from orchestrator.spec.columns import Row
 from orchestrator.spec.grid import Points
 from orchestrator.spec.point import distinctive_axes, point_id
-from orchestrator.spec.selector import selects
+from orchestrator.spec.selector import any_selects
 from orchestrator.spec.values import MAX_POINTS
 from orchestrator.units import counted
 from workers.models import costs_of
@@ -57,7 +57,7 @@ def predict_grid(
         unmeasured = [
             point
             for id_, point in by_id.items()
-            if id_ not in settled and any(selects(each, device, kind) for each in points[point])
+            if id_ not in settled and any_selects(points[point], device, kind)
         ]
         for series, wanted in grouped(unmeasured, series_of).items():
             predictor = _Predictor(by_series.get(series, []), limits.get(device), kind)

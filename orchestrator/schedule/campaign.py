@@ -263,8 +263,10 @@ class Campaign:
         return changed
 
     def _queue(self, workload: Workload, due: float, for_max: bool) -> None:
-        have, findings = len(self._rounds_of(workload)), self._evidence.findings(workload)
-        least_s = least_round_seconds(workload.batch, findings, self.limits) if for_max else 0
+        have, least_s = len(self._rounds_of(workload)), 0.0
+        if for_max:
+            findings = self._evidence.findings(workload)
+            least_s = least_round_seconds(workload.batch, findings, self.limits)
         if have >= self.limits.rounds:  # only its profile is missing, which needs no gap
             self._order.add(workload, 1, float("-inf"), least_s)
         else:

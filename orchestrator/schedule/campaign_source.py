@@ -13,7 +13,7 @@ from orchestrator.schedule.limits import Limits, memory_limit
 from orchestrator.schedule.tasks import Notice, Offer, Shortage, SweepSource, Task
 from orchestrator.spec.axes import DEVICE_TYPES, EVERY_DEVICE
 from orchestrator.spec.grid import Points
-from orchestrator.spec.selector import selects, types_meant
+from orchestrator.spec.selector import any_selects, selects, types_meant
 from orchestrator.spec.sweep import Sweep
 from orchestrator.units import format_size
 from workers.protocol import FRAMEWORKS, Device, Result, Workload
@@ -53,7 +53,7 @@ class CampaignSource(SweepSource):
     def meet(self, devices: Sequence[Device]) -> list[Record | Notice]:
         by_name: defaultdict[str, list[Device]] = defaultdict(list)
         for device in devices:
-            if any(selects(each, device.name, device.type) for each in self._asked):
+            if any_selects(self._asked, device.name, device.type):
                 by_name[device.name].append(device)
         records: list[Record | Notice] = []
         for name, alike in by_name.items():
@@ -68,7 +68,7 @@ class CampaignSource(SweepSource):
         selected = [
             point
             for point, selectors in self._points.items()
-            if any(selects(selector, device.name, device.type) for selector in selectors)
+            if any_selects(selectors, device.name, device.type)
         ]
         measure = self._settings.measure
         memory_bytes = memory_limit(device.type, device.memory_bytes, self._memory_limit_bytes)

@@ -66,15 +66,15 @@ class Scheduler:
         else:
             instructions += self._source.catch_up()
             instructions += self._grant(now)
-        self.done = not self._leases and (now >= self._deadline or not self._expects_work(now))
-        if not self._told_of_gap and not self._leases and self._between_rounds(now):
+        idle = self._fleet.idle.values()
+        resting = any(now < slot.rests_until < self._deadline for slot in idle)
+        in_gap = not self._leases and self._between_rounds(now)
+        held = self._leases or resting or in_gap
+        self.done = not (held or (self._source.behind and now < self._deadline))
+        if in_gap and not self._told_of_gap:
             self._told_of_gap = True
             instructions.append(Notice(_WHY_WAIT))
         return instructions
-
-    def _expects_work(self, now: float) -> bool:
-        resting = any(now < each.rests_until < self._deadline for each in self._fleet.idle.values())
-        return resting or self._source.behind or self._between_rounds(now)
 
     def _between_rounds(self, now: float) -> bool:
         offers = set(map(self._fleet.offer, self._fleet.idle.values()))

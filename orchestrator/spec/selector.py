@@ -15,6 +15,10 @@ def selects(selector: str, device_name: str, device_type: str | None) -> bool:
     return selector == EVERY_DEVICE or words(selector) <= words(device_name)
 
 
+def any_selects(selectors: Collection[str], device_name: str, device_type: str | None) -> bool:
+    return any(selects(each, device_name, device_type) for each in selectors)
+
+
 def types_meant(selectors: Collection[str]) -> set[str]:
     """A name may be that of any type of device."""
     return set(selectors) if set(selectors) <= set(DEVICE_TYPES) else set(DEVICE_TYPES)

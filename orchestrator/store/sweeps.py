@@ -15,7 +15,7 @@ from orchestrator.spec.axes import EVERY_DEVICE
 from orchestrator.spec.columns import DEFAULT_LABEL, type_names
 from orchestrator.spec.grid import Points
 from orchestrator.spec.point import point_id
-from orchestrator.spec.selector import selects
+from orchestrator.spec.selector import any_selects
 from orchestrator.spec.sweep import Sweep, parse_sweep
 from orchestrator.store.answers import mark_membership
 from orchestrator.store.schema import answers, imported, prices, sweep_devices, sweep_files, sweeps
@@ -92,7 +92,7 @@ def _mark_rows(connection: Connection, sweep: Sweep, points: Points) -> None:
     mark_membership(
         connection,
         sweep.name,
-        lambda id_, *device: any(selects(each, *device) for each in selectors.get(id_, ())),
+        lambda id_, *device: any_selects(selectors.get(id_, ()), *device),
     )
 
 

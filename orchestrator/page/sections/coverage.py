@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 
 from orchestrator.analysis.study import Study
 from orchestrator.page.charts import Axis, bars
@@ -10,7 +11,7 @@ from orchestrator.page.wording import run_name
 from orchestrator.rows.aggregate import FEWEST_ROUNDS
 from orchestrator.rows.grouping import Run, by_run
 from orchestrator.spec.point import point_id
-from orchestrator.spec.selector import selects
+from orchestrator.spec.selector import any_selects
 from orchestrator.spec.sweep import Sweep
 from orchestrator.store.sweeps import Status
 from orchestrator.units import counted
@@ -71,15 +72,19 @@ def _progress(status: Status, sweep: Sweep) -> str:
 
 def _gaps_in_imports(study: Study, sweeps: Mapping[str, Sweep]) -> Iterator[str]:
     """An export does not say whether its sweep was finished, but the sweep file does."""
+
+    @cache  # several devices' rows usually share one grid
+    def selectors_by_id(name: str) -> dict[str, frozenset[str]]:
+        return {point_id(point): wanted for point, wanted in sweeps[name].grid.points().items()}
+
     for run, rows in by_run(study.rows).items():
         sweep, measured = sweeps.get(run.sweep), any(row["origin"] == "measured" for row in rows)
         if measured or sweep is None or sweep.search or sweep.scenarios:
             continue
-        device = run.device, rows[0]["device_type"] or ""
         asked = {
-            point_id(point)
-            for point, selectors in sweep.grid.points().items()
-            if any(selects(each, *device) for each in selectors)
+            id_
+            for id_, selectors in selectors_by_id(run.sweep).items()
+            if any_selects(selectors, run.device, rows[0]["device_type"])
         }
         if (present := len(asked & {row["point_id"] for row in rows})) < len(asked):
             share = f"{present:,} of {counted(len(asked), 'point')}"

@@ -17,7 +17,7 @@ from orchestrator.spec.point import digest, distinctive_axes
 from workers.device_info import Device
 from workers.frameworks import FRAMEWORKS
 from workers.outcomes import Counts, Failure, Timing
-from workers.protocol import UserCode
+from workers.protocol import ModelCode
 from workers.workload import AxisValue, Workload
 
 STATUSES = ("ok", "does_not_fit", "too_slow", "timeout", "unsupported", "error", "infeasible")
@@ -43,7 +43,7 @@ class Environment:
 
     @classmethod
     def of(
-        cls, device: Device, framework: str, code: UserCode | None = None, method_version: int = 1
+        cls, device: Device, framework: str, code: ModelCode | None = None, method_version: int = 1
     ) -> "Environment":
         return cls(
             device.name,
@@ -215,6 +215,6 @@ def family_key(workload: Workload) -> int:
     return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
 
 
-def _source_digest(code: UserCode) -> str:
+def _source_digest(code: ModelCode) -> str:
     """Hash a model's files. Line ends are ignored, because a checkout may change them."""
     return digest([(name, content.replace(b"\r\n", b"\n").hex()) for name, content in code.files])

@@ -127,7 +127,7 @@ class Worker:
         if self._device.type == "cpu":  # some kernels do not say that an allocation was refused
             job = replace(job, refuse_allocations=False)
             yield job
-        if job.code and job.framework == "torch":
+        if job.user_code and job.framework == "torch":
             yield replace(job, as_written=True)
 
     def _compile_ahead(self, job: StepJob, hardware: Hardware, ahead: Sequence[StepJob]) -> None:
@@ -146,7 +146,7 @@ class Worker:
             started = time.time()
             outcome = self._run_once(job, hardware, keep)
             scratch = self.processes.measuring[job.framework].scratch
-            if not (job.code and scratch):
+            if not (job.user_code and scratch):
                 break
             loaded, changed = self._tracker.collect(scratch, job.framework, started)
             self._dependencies = loaded | libraries

@@ -14,6 +14,12 @@ class Framework(NamedTuple):
     # Packages that do its work but that it does not pin, by the type of device.
     libraries: Mapping[str, tuple[str, ...]] = {}
     variables: str = ""  # a pattern for the starts of the environment variables that steer it
+    # The values that it cannot run, by the name of their axis.
+    lacks: Mapping[str, tuple[object, ...]] = {}
+
+
+_TORCH_ONLY = {"cuda_graphs": (True,), "weights": ("int8",), "memory_format": ("channels_first",)}
+_TORCH_AND_JAX_ONLY = _TORCH_ONLY | {"mode": ("prefill", "decode"), "checkpointing": (True,)}
 
 
 # Each is lowered by the module of its name in `workers.backends`. Optional ones have an extra
@@ -34,15 +40,18 @@ FRAMEWORKS = {
         reserves_memory=True,
         libraries={"gpu": ("nvidia",)},
         variables=r"XLA_|JAX_",
+        lacks=_TORCH_ONLY,
     ),
     "tensorflow": Framework(
         ("tensorflow",),
         variables=r"XLA_|TF_(XLA|ENABLE|DISABLE|NUM|USE|DETERMINISTIC|ONEDNN|MKL|AUTO_MIXED|SYNC)",
+        lacks=_TORCH_AND_JAX_ONLY,
     ),
     "pytensor": Framework(
         ("pytensor", "numba"),
         always_compiles=True,
         libraries={"cpu": ("numpy", "scipy")},
         variables=r"PYTENSOR_FLAGS|NUMBA_",
+        lacks=_TORCH_AND_JAX_ONLY,
     ),
 }

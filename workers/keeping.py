@@ -23,7 +23,7 @@ def is_small(workload: Workload, device: Device, limit_bytes: int) -> bool:
 
 def may_keep(job: StepJob, device: Device) -> bool:
     """A user's model may leave anything behind in its process."""
-    if not job.may_be_kept or job.code or job.cold or job.workload.chips > 1:
+    if not job.may_be_kept or job.user_code or job.cold or job.workload.chips > 1:
         return False
     most = _SMALL_STEP if FRAMEWORKS[job.framework].reserves_memory else _LARGE_STEP
     return _share_needed(job.workload, device, job.memory_limit_bytes) <= most

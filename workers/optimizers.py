@@ -9,6 +9,7 @@ RMSPROP_EPSILON = 1.0
 
 ADAM_BETAS = (0.9, 0.999)
 ADAM_EPSILON = 1e-8
+ADAMW_DECAY = 0.01
 
 # How many tensors each keeps for every parameter.
-STATE_TENSORS = {"rmsprop": 2, "sgd": 0, "adam": 2}
+STATE_TENSORS = {"rmsprop": 2, "sgd": 0, "adam": 2, "adamw": 2}

@@ -26,6 +26,8 @@ class Counts(NamedTuple):
     # A run of a user's model adds these.
     precision: str | None = None  # in which it really computed
     note: str | None = None  # for its row's detail
+    weights: str | None = None  # the type in which most of them were stored
+    memory_format: str | None = None  # of its convolutions, if it has any
 
     def columns(self) -> dict[str, int | None]:
         return dict(zip(self._fields, self[:4], strict=False))

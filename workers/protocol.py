@@ -30,6 +30,16 @@ class UserCode:
         return dict(self.data) | sources
 
 
+@dataclass(frozen=True)
+class LibraryModel:
+    """A model that a library builds from a name or a config, with random weights."""
+
+    library: str  # the name of its package
+    files: tuple[tuple[str, bytes], ...] = ()
+
+
+ModelCode = UserCode | LibraryModel  # what travels with the jobs of a model that is not built in
+
 _CONTROLS_S = 600  # for a worker to check its device after a failure
 
 
@@ -54,7 +64,7 @@ class StepJob:
     time_s: float
     memory_limit_bytes: int
     timeouts: Timeouts
-    code: UserCode | None = None
+    code: ModelCode | None = None
     cold: bool = False  # whether it starts in a new process, with the compilers' caches empty
     # A worker changes these to try a failed job again.
     refuse_allocations: bool = True  # past the limit; otherwise only the supervisor guards it
@@ -70,6 +80,10 @@ class StepJob:
     @property
     def framework(self) -> str:
         return self.workload.framework
+
+    @property
+    def user_code(self) -> UserCode | None:
+        return self.code if isinstance(self.code, UserCode) else None
 
     @property
     def longest_s(self) -> float:

@@ -12,6 +12,8 @@ from workers.frameworks import FRAMEWORKS
 from workers.optimizers import STATE_TENSORS
 
 PRECISIONS = ("fp32", "tf32", "bf16", "fp16")
+GRADIENT_MODES = ("train", "forward_backward")
+CACHE_MODES = ("prefill", "decode")  # of a language model
 MAX_BATCH = 2**24
 MAX = 0  # as a point's batch: the largest that the limits allow
 AxisValue = int | float | str | bool | None
@@ -55,7 +57,11 @@ class Workload(NamedTuple):
     """A value for every axis but the device."""
 
     model: Annotated[
-        str, Axis("A [built-in name](models.md), or [`file.py:function`](your-own-model.md).")
+        str,
+        Axis(
+            "A [built-in name](models.md); [`hf:ID`, `timm:NAME` or `FILE.onnx`](named-models.md); "
+            "or [`file.py:function`](your-own-model.md)."
+        ),
     ]
     model_axes: ModelAxes
     batch: Annotated[
@@ -76,8 +82,9 @@ class Workload(NamedTuple):
     mode: Annotated[
         str,
         Axis(
-            "What a step does. `train` includes the optimizer, and `forward` has no loss.",
-            ("train", "forward_backward", "forward"),
+            "What a step does. `train` includes the optimizer, and `forward` has no loss. "
+            "`prefill` and `decode` are [a language model's](models.md#prefill-and-decode).",
+            (*GRADIENT_MODES, "forward", *CACHE_MODES),
         ),
     ] = "train"
     optimizer: Annotated[
@@ -130,6 +137,37 @@ class Workload(NamedTuple):
             maximum=16,
         ),
     ] = 1
+    weights: Annotated[
+        str | None,
+        Axis(
+            "How [weights are stored](models.md#weights). "
+            "`auto` is as `precision` without gradients, and `fp32` with them.",
+            ("fp32", "bf16", "fp16", "int8"),
+            open_ended=True,
+            keywords={"auto": None},
+        ),
+    ] = None
+    memory_format: Annotated[
+        str | None,
+        Axis(
+            "The order of an image's values. `auto` is [what the framework "
+            "advises](models.md#memory-format), and leaves your own module as it is written.",
+            ("channels_last", "channels_first"),
+            keywords={"auto": None},
+        ),
+    ] = None
+    cuda_graphs: Annotated[
+        bool,
+        Axis("Whether torch replays the step as one CUDA graph.", device_types=["gpu"]),
+    ] = False
+    checkpointing: Annotated[
+        bool,
+        Axis(
+            "Whether the backward pass [computes each block again](models.md#checkpointing) to "
+            "save memory.",
+            modes=GRADIENT_MODES,
+        ),
+    ] = False
 
     def axes(self) -> dict[str, AxisValue]:
         """Return every axis by name, the model's own included."""
@@ -150,9 +188,20 @@ class Workload(NamedTuple):
         return 2 if self.precision in ("bf16", "fp16") else 4
 
     @property
+    def has_gradients(self) -> bool:
+        return self.mode in GRADIENT_MODES
+
+    @property
+    def stored_precision(self) -> str:
+        """The type of the inputs, and of the weights that are not quantized."""
+        if self.weights not in (None, "int8"):
+            return self.weights
+        return self.precision if self.element_bytes == 2 and not self.has_gradients else "fp32"
+
+    @property
     def stored_bytes(self) -> int:
-        """The size of one value of a weight or an input. Gradients need them in float32."""
-        return self.element_bytes if self.mode == "forward" else 4
+        """The size of one value of `stored_precision`."""
+        return 2 if self.stored_precision in ("bf16", "fp16") else 4
 
 
 SETTINGS = Workload._fields[3:]  # how a step runs, as against what it computes

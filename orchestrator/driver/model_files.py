@@ -55,13 +55,13 @@ class ModelFiles:
                 )
 
     def attach(self, job: Job) -> Job:
-        if not (isinstance(job, StepJob) and job.code and self._travelling):
+        if not (isinstance(job, StepJob) and job.user_code and self._travelling):
             return job
-        return replace(job, code=replace(job.code, data=tuple(self._travelling.items())))
+        return replace(job, code=replace(job.user_code, data=tuple(self._travelling.items())))
 
     def send_missing(self, loaded: Mapping[str, str], job: Job) -> bool:
         """Return whether the job, as it was sent, lacked files that `attach` adds from now on."""
-        sent = dict(job.code.data) if isinstance(job, StepJob) and job.code else {}
+        sent = dict(job.user_code.data) if isinstance(job, StepJob) and job.user_code else {}
         differing = [
             name
             for name, value in self.present_values(loaded).items()

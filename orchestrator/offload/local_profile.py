@@ -78,7 +78,7 @@ def _measure(sweep: Sweep, device_type: str, threads: int | None, watcher: Watch
     workload = sweep.kind_points[0].workload._replace(threads=threads)
     if why := why_unsupported(workload, device):
         raise InputError(f"{workload.model} cannot be profiled on this machine: {why}")
-    code = sweep.grid.user_code().get(workload.model)
+    code = sweep.grid.model_code().get(workload.model)
     job = step_job(LayerProfileJob, workload, limits_for(sweep, device, None), code)
     turn = Turns("a profile", [device_type], math.inf).take(watcher.notice)
     with turn, closing(Worker(device)) as worker:

@@ -51,7 +51,7 @@ class OffloadSource(SweepSource):
         self, sweep: Sweep, facts: Sequence[Fact] = (), memory_limit_bytes: int | None = None
     ) -> None:
         self._sweep, self._memory_limit_bytes = sweep, memory_limit_bytes
-        self.revisions = Revisions(sweep.grid.user_code(), facts)
+        self.revisions = Revisions(sweep.grid.model_code(), facts)
         self._scenarios = cast(Sequence[Scenario], sweep.kind_points)
         chooser, first = EnvironmentChooser(facts), self._scenarios[0]
         self._sides = {name: SideDevices(getattr(first, name), chooser) for name in SIDES}

@@ -78,7 +78,7 @@ class Requirements:
         if not self._is_autotuned(workload):
             return set()
         # A larger step has another pool of memory, and so another cache.
-        settings = _kernel_axes(workload), workload.mode == "forward", self._is_small(workload)
+        settings = _kernel_axes(workload), not workload.has_gradients, self._is_small(workload)
         layers = _matmul_layers(workload.model, without_depth(workload.model, workload.model_axes))
         return {(layer, settings) for layer in layers} - self._tuned
 

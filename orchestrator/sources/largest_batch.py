@@ -64,7 +64,7 @@ def _expected_fixed_bytes(workload: Workload, device_type: str, found: BatchResu
         )
         return fixed / whole * found.peak_bytes
     counts = found.rounds[0].timing.counts
-    copies = 1 + (workload.mode != "forward") + STATE_TENSORS[workload.optimizer or "sgd"]
+    copies = 1 + workload.has_gradients + STATE_TENSORS[workload.optimizer or "sgd"]
     return workload.stored_bytes * copies * (counts.params or 0) if counts else 0
 
 

@@ -25,7 +25,7 @@ from workers.outcomes import Result
 class PerDeviceSource(SweepSource):
     def __init__(self, sweep: Sweep, history: History, memory_limit_bytes: int | None) -> None:
         self.device_sweeps: dict[str, DeviceSweep] = {}
-        self.revisions = Revisions(sweep.grid.user_code(), history.shared_facts)
+        self.revisions = Revisions(sweep.grid.model_code(), history.shared_facts)
         self._sweep = sweep
         self._history = history
         self._memory_limit_bytes = memory_limit_bytes

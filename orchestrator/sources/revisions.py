@@ -16,7 +16,7 @@ from workers.dependencies import OUTPUT, Dependency
 from workers.device_info import Device
 from workers.models.method import method_version
 from workers.outcomes import Failure
-from workers.protocol import UserCode
+from workers.protocol import ModelCode
 from workers.workload import Workload
 
 _BUILT_IN = "every built-in model"  # stored in place of a name
@@ -30,7 +30,7 @@ class _Key(NamedTuple):
 
 
 class Revisions:
-    def __init__(self, code: Mapping[str, UserCode], facts: Iterable[Fact]) -> None:
+    def __init__(self, code: Mapping[str, ModelCode], facts: Iterable[Fact]) -> None:
         """`facts` are oldest first."""
         self.code = code
         self.notices: list[str] = []  # for the driver to take

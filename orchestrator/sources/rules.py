@@ -11,9 +11,10 @@ from orchestrator.spec.sweep import Sweep
 from orchestrator.units import counted
 from workers.device_info import Device
 from workers.frameworks import FRAMEWORKS
+from workers.libraries import library_of
 from workers.outcomes import Failure
-from workers.protocol import StepJob, Timeouts, UserCode
-from workers.workload import Workload
+from workers.protocol import ModelCode, StepJob, Timeouts
+from workers.workload import CACHE_MODES, Workload
 
 _Job = TypeVar("_Job", bound=StepJob)
 
@@ -35,7 +36,7 @@ def limits_for(sweep: Sweep, device: Device, memory_limit_bytes: int | None) -> 
 
 
 def step_job(
-    job_type: type[_Job], workload: Workload, limits: Limits, code: UserCode | None, **own: Any
+    job_type: type[_Job], workload: Workload, limits: Limits, code: ModelCode | None, **own: Any
 ) -> _Job:
     """Return a job under these limits. `own` has the fields that its type adds."""
     timeouts = Timeouts.for_limits(limits.max_compile_s, limits.max_step_s)
@@ -83,7 +84,7 @@ def why_unsupported(workload: Workload, device: Device) -> str | None:
         return f"{workload.framework} is not measured on a {device.type.upper()}"
     if (workload.threads or 0) > len(device.cores):
         return f"only {counted(len(device.cores), 'core')}"
-    if why := device.lacks(workload.precision):
+    if why := device.lacks(workload.precision) or _why_never(workload):
         return why
     if chips > 1 and (device.type == "cpu" or not framework.several_chips):
         return "`chips` needs JAX on GPUs or TPUs"
@@ -92,3 +93,23 @@ def why_unsupported(workload: Workload, device: Device) -> str | None:
     if workload.batch % chips:
         return f"{chips} chips cannot share the batch"
     return None
+
+
+def _why_never(workload: Workload) -> str | None:
+    """Return what rules the workload's settings out on every device."""
+    for axis, values in FRAMEWORKS[workload.framework].lacks.items():
+        if (value := getattr(workload, axis)) in values:
+            return f"{workload.framework} has no `{axis}: {str(value).lower()}`"
+    if workload.weights == "int8" and workload.has_gradients:
+        return "int8 weights cannot be trained"
+    if workload.stored_bytes == 2 and workload.stored_precision != workload.precision:
+        return f"{workload.weights} weights need `precision: {workload.weights}`"
+    if workload.mode in CACHE_MODES and not _may_have_cache(workload.model):
+        return f"only `decoder` and `hf:` language models have `{workload.mode}`"
+    if library_of(workload.model) and workload.framework not in ("torch", "onnxruntime"):
+        return "`hf:` and `timm:` models run in torch and ONNX Runtime"
+    return None
+
+
+def _may_have_cache(model: str) -> bool:
+    return model == "decoder" or library_of(model) == "transformers"

@@ -1,7 +1,7 @@
 """The `grid` of a sweep file: a union of products of axes."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -15,14 +15,16 @@ from orchestrator.spec.axes import AXES, EVERY_DEVICE, GENERAL_AXES, read_device
 from orchestrator.spec.columns import LARGEST_INTEGER, common_type, type_names
 from orchestrator.spec.document import Data, Place, one_or_many
 from orchestrator.spec.model_axes import AnyModel, Block, own_keys, own_values
+from orchestrator.spec.named_model import NamedModel
 from orchestrator.spec.point import digest, idle_axes
 from orchestrator.spec.products import Batches, Product, Selectors, Union
 from orchestrator.spec.scalars import one_of
 from orchestrator.spec.settings import SECTIONS, Settings
-from orchestrator.spec.user_model import UserModel, read_user_model
+from orchestrator.spec.user_model import read_user_model
 from orchestrator.spec.values import MAX_POINTS
 from workers.models import MODELS, shape_costs
-from workers.protocol import UserCode
+from workers.models.model import Model
+from workers.protocol import ModelCode
 from workers.workload import MAX, SETTINGS, AxisValue, Workload
 
 Points = dict[Workload, Selectors]
@@ -82,9 +84,9 @@ class Grid:
     def device_selectors(self) -> set[str]:
         return {selector for part in self.products for selector in part.devices}
 
-    def user_code(self) -> dict[str, UserCode]:
+    def model_code(self) -> dict[str, ModelCode]:
         models = (part.model for part in self.products)
-        return {model.name: model.code for model in models if isinstance(model, UserModel)}
+        return {model.name: model.code for model in models if not isinstance(model, Model)}
 
     def values(self) -> Iterator[tuple[str, str, list[Any]]]:
         """Yield a model, one of its own axes or `batch`, and the values that a product gives it."""
@@ -126,18 +128,19 @@ def read_grid(data: Data, place: Place, files: Files, also_valid: Sequence[str] 
 def _read_block(block: Block, files: Files, also_valid: Sequence[str]) -> Iterator[Product]:
     models = _read_models(block, files)
     _check_keys(block, models, also_valid)
-    settings = _read_settings(block)
     devices = frozenset(block.values("device", read_device, EVERY_DEVICE))
     for model in models:
         batches = block.values("batch", AXES["batch"].read, model.batch)
         if None in batches:
             raise block.place.at("model").error(f"{model.name} has no default `batch`; give one")
+        settings = _read_settings(block, model.settings if isinstance(model, NamedModel) else {})
         yield Product(model, own_values(model, block), batches, settings, devices)
 
 
-def _read_settings(block: Block) -> list[tuple[Any, ...]]:
+def _read_settings(block: Block, own_defaults: Mapping[str, AxisValue]) -> list[tuple[Any, ...]]:
     """Return every combination of the settings, in which an idle axis has only one value."""
-    given = {name: block.values(name, AXES[name].read, AXES[name].default) for name in SETTINGS}
+    defaults = {name: AXES[name].default for name in SETTINGS} | dict(own_defaults)
+    given = {name: block.values(name, AXES[name].read, defaults[name]) for name in SETTINGS}
     settings: list[tuple[Any, ...]] = []
     for framework, mode in product(given["framework"], given["mode"]):
         fixed = {"framework": framework, "mode": mode} | idle_axes(framework, mode)

@@ -10,13 +10,14 @@ from orchestrator.kinds import FIXED_COLUMNS
 from orchestrator.spec.arguments import read_argument
 from orchestrator.spec.axes import GENERAL_AXES
 from orchestrator.spec.document import Data, Place, normal_key
+from orchestrator.spec.named_model import NamedModel
 from orchestrator.spec.scalars import Reader, one_of, whole_number
 from orchestrator.spec.user_model import UserModel
 from orchestrator.spec.values import read_values
 from workers.models.model import Choice, Model, Size
 from workers.workload import AxisValue
 
-AnyModel = Model | UserModel
+AnyModel = Model | NamedModel | UserModel
 
 LONGEST_NAME = 63  # of a column in PostgreSQL
 _RESERVED = {*FIXED_COLUMNS, *GENERAL_AXES}
@@ -37,7 +38,7 @@ class Block:
 
 def own_keys(model: AnyModel, block: Block) -> list[str]:
     """Return the keys of the block that the model would take."""
-    if isinstance(model, Model):
+    if not isinstance(model, UserModel):
         return list(model.axes)
     extra = [key for key in block.data if model.takes_any and key not in GENERAL_AXES]
     return [*map(normal_key, model.arguments), *extra]

@@ -10,7 +10,7 @@ from operator import and_
 from typing import Any
 
 from orchestrator.spec.model_axes import AnyModel
-from orchestrator.spec.user_model import UserModel
+from workers.models.model import Model
 from workers.workload import Argument, ModelAxes, Workload
 
 Selectors = frozenset[str]  # the values of `device` that ask for a point
@@ -40,7 +40,7 @@ class Product:
 
     def shapes(self) -> Iterator[ModelAxes]:
         """Yield each combination of the model's own axes."""
-        pair: Any = Argument if isinstance(self.model, UserModel) else tuple
+        pair: Any = tuple if isinstance(self.model, Model) else Argument
         axes = (map(pair, product([name], values)) for name, values in self.model_axes.items())
         return product(*axes)
 

@@ -57,7 +57,7 @@ class Sweep:
         method = attrgetter("measure", "max_step", "max_compile")
         if method(self.settings) != method(earlier.settings) or self.searches_anew(earlier):
             return self.grid.models()
-        before, now = earlier.grid.user_code(), self.grid.user_code()
+        before, now = earlier.grid.model_code(), self.grid.model_code()
         return {name for name in now.keys() & before if now[name].files != before[name].files}
 
     def searches_anew(self, earlier: "Sweep") -> bool:

@@ -19,7 +19,7 @@ def as_edited(connection: Connection, status: Status, sweep: Sweep) -> Status:
     settled = select(answers).filter_by(sweep=sweep.name, label=status.label, standing="settled")
     stale = sweep.outdated_models(launched)
     loads = settled.with_only_columns(answers.c.model, answers.c.dependencies).distinct()
-    has_own_files = bool(sweep.grid.user_code())  # built-in models read none
+    has_own_files = bool(sweep.grid.model_code())  # built-in models read none
     for model, text in connection.execute(loads) if has_own_files else ():
         loaded = json.loads(text or "{}")
         if not sweep.file_values(loaded).items() <= loaded.items():

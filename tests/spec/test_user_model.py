@@ -85,7 +85,7 @@ def test_a_function_with_kwargs_takes_any_axis(read):
 
 def test_local_imports_travel_and_editing_one_is_a_new_environment(read, tmp_path):
     def environment():
-        (code,) = read("model: lib/model.py:net").user_code().values()
+        (code,) = read("model: lib/model.py:net").model_code().values()
         assert {f"lib/{name}" for name, _ in code.files} == set(FILES) - {
             "lib/unrelated.py",
             "broken.py",

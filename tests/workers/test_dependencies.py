@@ -89,7 +89,7 @@ def worker(root):
 
 
 def job_of(sweep):
-    (point,), (code,) = sweep.grid.points(), sweep.grid.user_code().values()
+    (point,), (code,) = sweep.grid.points(), sweep.grid.model_code().values()
     return RoundJob(point, 0.01, GIB, Timeouts(120, 60), code)
 
 

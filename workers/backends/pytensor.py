@@ -58,10 +58,10 @@ class _Step(Step):
             pt.tensor(shape=tensor.shape, dtype="int32" if tensor.bound else "float32")
             for tensor in self._inputs
         ]
-        generators = [] if workload.mode == "forward" else [pt.random.shared_rng(seed=0)]
+        generators = [pt.random.shared_rng(seed=0)] if workload.has_gradients else []
         outputs = [graph.evaluate(batch[0], self._weights, partial(_apply_layer, generators))]
         updates = [(generators[0], generators[-1])] if len(generators) > 1 else []
-        if workload.mode != "forward":
+        if workload.has_gradients:
             loss = _loss(graph, outputs[0], *batch[1:])
             gradients: Any = pytensor.grad(loss, list(self._trained.values()))
             outputs = [loss] if workload.optimizer else [loss, *gradients]

@@ -98,7 +98,7 @@ class _Step(Step):
         return ((name, gradient.numpy()) for name, gradient in self._gradients.items())
 
     def _step(self, inputs: Tensor, targets: Tensor = None) -> tuple[Tensor, dict[str, Tensor]]:
-        if self._workload.mode == "forward":
+        if not self._workload.has_gradients:
             return self._outputs(inputs), {}
         with tf.GradientTape() as tape:
             loss = self._loss(tf.cast(self._outputs(inputs), tf.float32), targets)
@@ -155,7 +155,7 @@ def _update(optimizer: str, weight: Tensor, gradient: Tensor, state: State, step
 def _apply_layer(
     workload: Workload, layer: Layer, weights: dict[str, Tensor], inputs: list[Tensor]
 ) -> Tensor:
-    tensor, training = inputs[0], workload.mode != "forward"
+    tensor, training = inputs[0], workload.has_gradients
     batch, weight, bias = tensor.shape[0], weights.get("weight"), weights.get("bias")
     match op := layer.op:
         case ops.Conv() | ops.Deconv():

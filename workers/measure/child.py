@@ -58,15 +58,15 @@ def do_jobs(backend_type: type[Backend], scratch: Scratch, supervisor: Connectio
             runner: Any = _compile if isinstance(job, CompileJob) else resolve_name(job.runner)
             reporter.enter(Stage.COMPILING)
             if isinstance(job, StepJob):
-                if job.code:
-                    progress.follow(_enter_users_folder(job.code, job.workload, scratch), job)
+                if job.user_code:
+                    progress.follow(_enter_users_folder(job.user_code, job.workload, scratch), job)
                 if why := assignment.device.lacks(job.workload.precision):
                     raise Unsupported(why)
             outcome = runner(job, backend, assignment.hardware(), reporter)
             keep = assignment.keep and not isinstance(outcome, Failure) and _reset(backend)
             reply = Reply(outcome, keep)
         except BaseException as error:  # a user's model may call sys.exit
-            reply = Reply(_failure(error, job.code if isinstance(job, StepJob) else None))
+            reply = Reply(_failure(error, job.user_code if isinstance(job, StepJob) else None))
         flush_output()
         supervisor.send(reply)
 

@@ -2,22 +2,19 @@
 
 import math
 import os
-import time
 from dataclasses import replace
 
 from workers.backends.base import Backend, Step
-from workers.device_info import Device
 from workers.devices.base import COMPILER_BYTES, Hardware
 from workers.devices.cpu import HostMemory
 from workers.errors import OverLimit
 from workers.host import host
+from workers.measure.building import build_step, loading_bytes
 from workers.measure.growth import growth_failure
 from workers.measure.infeed import HostFed
 from workers.measure.progress import Reporter, Stage, metered_stage
 from workers.measure.starvation import CoreWatch
 from workers.measure.timing import Stopwatch
-from workers.measure.user_code import import_model
-from workers.models import costs_of, graph_of
 from workers.outcomes import Failure, Outcome, Timing
 from workers.protocol import StepJob
 
@@ -86,7 +83,7 @@ class ReadyStep:
 
     def _load_and_run_once(self) -> float:
         step, memory, reporter = self.step, self._memory, self._reporter
-        extra_bytes = _loading_bytes(self._job, self._hardware.device)
+        extra_bytes = loading_bytes(self._job, self._hardware.device)
         if step.compiles_when_first_run:
             extra_bytes += COMPILER_BYTES
         reporter.max_resident_bytes = memory.guard(extra_bytes)
@@ -111,31 +108,6 @@ class ReadyStep:
         if peak_bytes > self._job.memory_limit_bytes:
             raise OverLimit(f"it reached {peak_bytes / 2**20:,.0f} MiB")
         return peak_bytes
-
-
-def build_step(job: StepJob, backend: Backend) -> tuple[Step, float]:
-    """Return the step and the seconds that it took to build, but for importing a user's file."""
-    workload = job.workload
-    model, imported_bytes = import_model(job.code, workload) if job.code else (None, 0)
-    started = time.perf_counter()
-    if model:
-        step = backend.user_step(model, workload, job.as_written)
-    else:
-        step = backend.step(graph_of(workload.model, workload.model_axes), workload)
-    seconds = time.perf_counter() - started
-    step.imported_bytes = imported_bytes
-    step.compile_helpers()
-    return step, seconds
-
-
-def _loading_bytes(job: StepJob, device: Device) -> int:
-    """Return what loading may hold beyond the limit. That memory is ours, and not the step's."""
-    workload, limit_bytes = job.workload, job.memory_limit_bytes
-    narrowed = workload.stored_bytes == 2
-    if costs := costs_of(workload):  # one tensor at a time, in float32 and on its way to 16 bits
-        return (4 + 2 * narrowed) * max(costs.largest_parameter, workload.batch * costs.inputs)
-    spare_bytes = max(0, device.memory_bytes * 9 // 10 - limit_bytes)
-    return min(limit_bytes, spare_bytes) if narrowed else 0  # a user's model is built in float32
 
 
 def _degenerate_numbers(step: Step, zeros_allowed: bool) -> Failure | None:

@@ -100,12 +100,12 @@ class Costs:
             self.patches = larger(self.patches, prod(output[:2]) * op.kernel**2 * inputs[0][-1])
 
     def flops(self, workload: Workload) -> int:
-        backward = 0 if workload.mode == "forward" else self.backward_flops
+        backward = self.backward_flops if workload.has_gradients else 0
         return workload.batch * (self.forward_flops + backward)
 
     def bytes_moved(self, workload: Workload) -> int:
         """Model the memory traffic, with perfect fusion of element-wise layers and no cache."""
-        passes = 1 if workload.mode == "forward" else 3
+        passes = 3 if workload.has_gradients else 1
         elements = workload.chips * self.weights_read + workload.batch * self.traffic
         moved = passes * elements * workload.element_bytes
         if workload.optimizer:  # reads the gradient, and reads and writes the weight and its state

@@ -38,7 +38,7 @@ _COPIES = {
 def estimate_doubt(workload: Workload, device_type: str) -> float:
     """Return the factor by which the estimate may be off: less where it has been checked."""
     eager_torch = workload.framework == "torch" and not workload.compile
-    usual = device_type == "cpu" and workload.precision == "fp32" and workload.mode != "forward"
+    usual = device_type == "cpu" and workload.precision == "fp32" and workload.has_gradients
     return 1.5 if usual and (eager_torch or workload.framework == "jax") else 4.0
 
 
@@ -57,7 +57,7 @@ def floor_bytes(costs: Costs, workload: Workload) -> int:
 
 def terms(costs: Costs, workload: Workload) -> Terms:
     example = _rows(workload) * workload.element_bytes
-    gradients, saved = (0, 0) if workload.mode == "forward" else (4 * costs.params, example)
+    gradients, saved = (4 * costs.params, example) if workload.has_gradients else (0, 0)
     cast_weights = 2 * costs.params if workload.element_bytes < workload.stored_bytes else 0
     return Terms(
         fixed=2**24,
@@ -75,7 +75,7 @@ def terms(costs: Costs, workload: Workload) -> Terms:
 
 def estimate_bytes(costs: Costs, workload: Workload, device_type: str = "cpu") -> int:
     """Return the expected peak. A framework without figures of its own counts as torch."""
-    direction = "forward" if workload.mode == "forward" else "backward"
+    direction = "backward" if workload.has_gradients else "forward"
     copies = _COPIES.get((workload.framework, direction), _COPIES["torch", direction])
     if device_type == "gpu" and workload.element_bytes == 2:
         copies = copies._replace(scores=0)  # cuDNN's attention keeps none

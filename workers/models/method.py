@@ -17,10 +17,10 @@ def runs_channels_last(workload: Workload, device_type: str) -> bool:
         return False
     if device_type == "cpu":
         # Measured: these are the operations that are slower so on a CPU.
-        if ops.LocalResponseNorm in kinds or (ops.Deconv in kinds and workload.mode != "forward"):
+        if ops.LocalResponseNorm in kinds or (ops.Deconv in kinds and workload.has_gradients):
             return False
         filters = int(dict(workload.model_axes).get("filters") or _ONEDNN_BLOCK)
-        return workload.mode == "forward" or filters >= _ONEDNN_BLOCK
+        return not workload.has_gradients or filters >= _ONEDNN_BLOCK
     return workload.precision != "fp32"  # without tensor cores, cuDNN prefers channels first
 
 

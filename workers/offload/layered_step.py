@@ -24,7 +24,7 @@ class LayeredStep:
             raise Unsupported("layers are profiled and split in torch only")
         step.optimizer = None  # its state would be held twice
         self.whole = step
-        self.has_backward = step.workload.mode != "forward"
+        self.has_backward = step.workload.has_gradients
         if isinstance(step, GraphStep) and isinstance(step.module, fx.GraphModule):
             self.program = Program(step.module)
         else:

@@ -6,8 +6,8 @@ import time
 from workers.backends.base import Backend
 from workers.devices.base import Hardware
 from workers.host import host
+from workers.measure.building import build_step
 from workers.measure.progress import Reporter, Stage
-from workers.measure.round import build_step
 from workers.measure.starvation import CoreWatch
 from workers.offload.half import Half
 from workers.offload.layered_step import LayeredStep

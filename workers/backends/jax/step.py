@@ -41,11 +41,11 @@ class JaxStep(Step):
         self._workload = workload
         self._placement = placement
         self._tensors = tensors_for(programs, placement.devices)
-        self._stored_dtype = DTYPES[workload.precision if workload.stored_bytes == 2 else "fp32"]
+        self._stored_dtype = DTYPES[workload.stored_precision]
         steps = {"forward": self._forward, "forward_backward": self._backward, "train": self._train}
         donated = (0, 1) if workload.optimizer else ()
         # Asking for whole gradients on every chip is what makes the compiler add them up.
-        replicated = placement.replicated if workload.mode != "forward" else None
+        replicated = placement.replicated if workload.has_gradients else None
         shardings: dict[str, Any] = {"out_shardings": replicated} if replicated else {}
         self.function = jax.jit(steps[workload.mode], donate_argnums=donated, **shardings)
         self._call: Any = self.function
@@ -209,7 +209,7 @@ class GraphStep(JaxStep):
 
     def _outputs(self, weights: Tree, fixed: Tree, batch: Tree) -> Tree:
         frozen, seed = self._cast(fixed)  # the seed is an argument, so no mask is a constant
-        key = None if self._workload.mode == "forward" else jax.random.key(seed)
+        key = jax.random.key(seed) if self._workload.has_gradients else None
 
         def apply(layer: Layer, own: dict[str, jax.Array], inputs: list[jax.Array]) -> Any:
             with jax.named_scope(layer.name):  # which is how a profile names its operations

@@ -63,7 +63,7 @@ class UserStep(JaxStep):
         leaves = [next((leaf for leaf in role if leaf is not None), None) for role in roles]
         params, inputs = jax.tree.unflatten(self._structure, leaves)
         outputs = self._apply(params, *inputs)
-        has_own_loss = self._own_loss and self._workload.mode != "forward"
+        has_own_loss = self._own_loss and self._workload.has_gradients
         # A jitted function can return nothing but arrays.
         return outputs if has_own_loss else arrays_in(jax.tree.leaves(outputs), jax.Array)
 

@@ -36,7 +36,7 @@ class TorchStep(Step):
         self.workload = workload
         self.device = device
         self._fused = not as_written
-        self._stored_dtype = DTYPES[workload.precision if workload.stored_bytes == 2 else "fp32"]
+        self._stored_dtype = DTYPES[workload.stored_precision]
         self.precision: Callable[[], Any] = nullcontext
         if workload.element_bytes == 2 and (as_written or workload.stored_bytes == 4):
             self.precision = partial(torch.autocast, device.type, DTYPES[workload.precision])
@@ -54,7 +54,7 @@ class TorchStep(Step):
         self.inputs, self._targets = batch = self._allocate()
         if workload.infeed == "host":
             self._host_batch = tree_map_only(Tensor, Tensor.cpu, batch)
-        self.module.train(workload.mode != "forward")
+        self.module.train(workload.has_gradients)
         autocasts = self.precision is not nullcontext
         if self.device.type == "cuda" and workload.precision == "bf16" and autocasts:
             keep_cells_in_bf16(self.module)
@@ -92,7 +92,7 @@ class TorchStep(Step):
         self._run_backward()
 
     def _run_forward(self) -> None:
-        if self.workload.mode == "forward":
+        if not self.workload.has_gradients:
             self._result: Any = None  # or two steps' outputs would be held at once
             with torch.inference_mode(), self.precision():
                 self._result = self._forward(*self.inputs)
@@ -102,7 +102,7 @@ class TorchStep(Step):
             self._result = self.loss(self._forward(*self.inputs))
 
     def _run_backward(self) -> None:
-        if self.workload.mode != "forward":
+        if self.workload.has_gradients:
             self._result.backward()
         if self.optimizer:
             self.optimizer.step()

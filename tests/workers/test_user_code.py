@@ -171,7 +171,7 @@ def test_a_model_for_another_framework_is_unsupported(worker):
 
 def test_a_wrong_return_value_is_explained(worker):
     outcome = worker.run(job(TORCH.format("pass").replace("8),)", "8))")))
-    assert outcome == Failure("error", "TypeError: the inputs must be a tuple, such as (x,)")
+    assert outcome.detail.startswith("TypeError: the inputs must be a tuple, such as (x,), or a")
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ from workers.backends.torch.cells import keep_cells_in_bf16
 from workers.backends.torch.flops import count_matmul_flops
 from workers.backends.torch.memory import CudaMemory
 from workers.backends.torch.tensors import magnitudes
-from workers.backends.user_model import arrays_in
+from workers.backends.user_model import arrays_in, call_with
 from workers.devices.base import MemoryMeter
 from workers.errors import Unsupported
 from workers.outcomes import Counts
@@ -95,11 +95,11 @@ class TorchStep(Step):
         if not self.workload.has_gradients:
             self._result: Any = None  # or two steps' outputs would be held at once
             with torch.inference_mode(), self.precision():
-                self._result = self._forward(*self.inputs)
+                self._result = call_with(self._forward, self.inputs)
             return
         (self.optimizer or self.module).zero_grad()
         with self.precision():
-            self._result = self.loss(self._forward(*self.inputs))
+            self._result = self.loss(call_with(self._forward, self.inputs))
 
     def _run_backward(self) -> None:
         if self.workload.has_gradients:

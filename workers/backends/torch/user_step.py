@@ -13,7 +13,7 @@ from torch.utils._pytree import tree_map_only
 from workers.backends.base import UserModel
 from workers.backends.tensors import Array
 from workers.backends.torch.step import TorchStep, as_array, floats_in
-from workers.backends.user_model import unpack_user_model
+from workers.backends.user_model import loss_in, unpack_user_model
 from workers.workload import Workload
 
 
@@ -35,7 +35,7 @@ class UserStep(TorchStep):
 
     def _allocate(self) -> tuple[Any, Any]:
         self.module, inputs, loss = unpack_user_model(self._build(), "torch")
-        self._own_loss: Callable[[Any], Tensor] | None = loss
+        self._loss_function: Callable[[Any], Tensor] | None = loss
         if self.workload.stored_bytes == 2:
             inputs = self._narrow(self.module, inputs)
         self.module.to(self.device)
@@ -65,8 +65,10 @@ class UserStep(TorchStep):
         return inputs
 
     def loss(self, outputs: Any) -> Tensor:
-        if self._own_loss:
-            return self._own_loss(outputs)
+        if self._loss_function:
+            return self._loss_function(outputs)
+        if (loss := loss_in(outputs, Tensor)) is not None and loss.requires_grad:
+            return loss.mean() if loss.ndim else loss  # it may hold one for each example
         learned = [output.float() for output in floats_in(outputs) if output.requires_grad]
         if not learned:
             raise ValueError("no output depends on a trainable parameter; use `mode: forward`")

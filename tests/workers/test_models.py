@@ -16,9 +16,11 @@ from workers.backends.jax.flops import count_matmul_flops
 from workers.backends.jax.layers import apply_layer
 from workers.backends.jax.tensors import spec
 from workers.backends.tensors import batch_of
+from workers.errors import Unsupported
 from workers.models import MODELS, counts_of, graph_of, shape_costs
 from workers.models.bulk import counts_in_bulk
 from workers.models.costs import Costs
+from workers.models.method import as_it_runs, method_version
 from workers.models.model import Size
 from workers.workload import MAX, MAX_BATCH, SETTINGS, Workload
 
@@ -165,3 +167,31 @@ def test_the_costs_of_repeated_blocks_are_those_of_the_whole_graph(model):
     for number, workload in enumerate(varied_workloads(model, 24, most=3000)):
         axes = tuple((dict(workload.model_axes) | {model.depth: 3 + number % 3}).items())
         assert shape_costs(model.name, axes) == Costs.of(graph_of(model.name, axes))
+
+
+@pytest.mark.parametrize(
+    ("model", "settings", "device_type", "weights", "memory_format"),
+    [
+        ("fc", {"memory_format": "channels_last", "precision": "bf16"}, "cpu", "fp32", None),
+        ("fc", {"mode": "forward", "precision": "bf16"}, "gpu", "bf16", None),
+        ("lenet", {"mode": "forward", "weights": "int8"}, "cpu", "int8", "channels_last"),
+        ("lenet", {}, "gpu", "fp32", "channels_first"),
+        ("lenet", {"precision": "tf32"}, "gpu", "fp32", "channels_last"),
+        ("lenet", {"memory_format": "channels_last"}, "gpu", "fp32", "channels_last"),
+        ("lenet", {"memory_format": "channels_first"}, "cpu", "fp32", "channels_first"),
+        ("lenet", {"framework": "jax"}, "gpu", "fp32", "channels_last"),
+        ("alexnet", {}, "cpu", "fp32", "channels_first"),
+        ("cnn", {"filters": 8}, "cpu", "fp32", "channels_first"),
+    ],
+)
+def test_what_auto_stands_for(model, settings, device_type, weights, memory_format):
+    workload = workload_of(model, **settings)
+    ran = as_it_runs(workload, device_type)
+    assert ran == workload._replace(weights=weights, memory_format=memory_format)
+    assert method_version(ran, device_type) == method_version(workload, device_type)
+
+
+def test_the_layout_that_corrupts_memory_is_refused():
+    workload = workload_of("cnn", filters=8, memory_format="channels_last")
+    with pytest.raises(Unsupported, match="crash oneDNN"):
+        load_backend("torch")("cpu", 1).step(graph_of(*workload[:2]), workload)

@@ -98,7 +98,9 @@ def update(
     if optimizer == "sgd":
         return weight - rate * gradient, []
     momentum, square = state
-    if optimizer == "adam":
+    if optimizer == "adamw":
+        weight = weight * (1 - rate * optimizers.ADAMW_DECAY)
+    if optimizer in ("adam", "adamw"):
         beta1, beta2 = optimizers.ADAM_BETAS
         momentum = beta1 * momentum + (1 - beta1) * gradient
         square = beta2 * square + (1 - beta2) * gradient**2

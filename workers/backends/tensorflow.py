@@ -129,7 +129,11 @@ def _update(optimizer: str, weight: Tensor, gradient: Tensor, state: State, step
     common = {"var": weight.handle, "grad": gradient, "lr": rate}
     if optimizer == "sgd":
         tf.raw_ops.ResourceApplyGradientDescent(var=weight.handle, alpha=rate, delta=gradient)
-    elif optimizer == "adam":
+    elif optimizer in ("adam", "adamw"):
+        if optimizer == "adamw":  # it has no fused kernel, so the decay is a pass of its own
+            tf.raw_ops.ResourceApplyGradientDescent(
+                var=weight.handle, alpha=rate * optimizers.ADAMW_DECAY, delta=weight
+            )
         beta1, beta2 = optimizers.ADAM_BETAS
         tf.raw_ops.ResourceApplyAdam(
             **common,

@@ -6,22 +6,45 @@ from workers.models import MODELS, ops
 from workers.workload import Workload
 
 # With fewer channels than this, channels last, oneDNN's gradient of a strided 1×1 convolution
-# writes past its workspace. Only `cnn` can be so narrow.
-_ONEDNN_BLOCK = 16
+# writes past its workspace. Of the built-in models, only `cnn` can be so narrow.
+ONEDNN_BLOCK = 16
+
+
+def as_it_runs(workload: Workload, device_type: str) -> Workload:
+    """Return a built-in model's workload with the values that `auto` stands for."""
+    memory_format = None
+    if _has_images(workload.model):
+        last = runs_channels_last(workload, device_type)
+        memory_format = "channels_last" if last else "channels_first"
+    weights = workload.weights or workload.stored_precision
+    return workload._replace(weights=weights, memory_format=memory_format)
+
+
+def advises_channels_last(device_type: str, precision: str) -> bool:
+    """Return torch's advice for convolutions. Without tensor cores, cuDNN prefers them first."""
+    return device_type == "cpu" or precision != "fp32"
 
 
 def runs_channels_last(workload: Workload, device_type: str) -> bool:
-    """Return whether torch runs a built-in model with its channels last."""
-    kinds = _operations(workload.model)
-    if workload.framework != "torch" or kinds.isdisjoint([ops.Conv, ops.Deconv]):
+    """Return whether a built-in model has images, and runs with their channels last."""
+    if not _has_images(workload.model):
         return False
-    if device_type == "cpu":
-        # Measured: these are the operations that are slower so on a CPU.
-        if ops.LocalResponseNorm in kinds or (ops.Deconv in kinds and workload.has_gradients):
-            return False
-        filters = int(dict(workload.model_axes).get("filters") or _ONEDNN_BLOCK)
-        return not workload.has_gradients or filters >= _ONEDNN_BLOCK
-    return workload.precision != "fp32"  # without tensor cores, cuDNN prefers channels first
+    if workload.memory_format:
+        return workload.memory_format == "channels_last"
+    if workload.framework != "torch":
+        return workload.framework in ("jax", "tensorflow")
+    kinds = _operations(workload.model)
+    # Measured: these are the operations that are slower so on a CPU.
+    is_slower = ops.LocalResponseNorm in kinds or (ops.Deconv in kinds and workload.has_gradients)
+    if (device_type == "cpu" and is_slower) or overruns_onednn(workload, device_type):
+        return False
+    return advises_channels_last(device_type, workload.precision)
+
+
+def overruns_onednn(workload: Workload, device_type: str) -> bool:
+    """Return whether a built-in model in torch would corrupt memory with its channels last."""
+    filters = int(dict(workload.model_axes).get("filters") or ONEDNN_BLOCK)
+    return device_type == "cpu" and workload.has_gradients and filters < ONEDNN_BLOCK
 
 
 def method_version(workload: Workload, device_type: str) -> int:
@@ -30,7 +53,7 @@ def method_version(workload: Workload, device_type: str) -> int:
     if workload.framework == "torch":
         may_have_cells = ops.Recurrent in kinds or workload.model not in MODELS
         changed = (
-            workload.optimizer in ("sgd", "adam")  # fused
+            workload.optimizer in ("sgd", "adam", "adamw")  # fused
             or runs_channels_last(workload, device_type)
             or (on_gpu and workload.infeed == "host")  # pinned
             or (on_gpu and workload.precision == "bf16" and may_have_cells)  # not in fp16
@@ -42,6 +65,10 @@ def method_version(workload: Workload, device_type: str) -> int:
 
 def loops_over_time(model: str) -> bool:
     return not _operations(model).isdisjoint([ops.Recurrent, ops.ClippedRecurrence])
+
+
+def _has_images(model: str) -> bool:
+    return not _operations(model).isdisjoint([ops.Conv, ops.Deconv])
 
 
 @cache

@@ -10,8 +10,9 @@ from workers.backends.tensors import Array, RandomTensor, batch_of
 from workers.backends.torch.layers import lower, tensors_of
 from workers.backends.torch.step import TorchStep, as_array
 from workers.backends.torch.tensors import fill
+from workers.errors import Unsupported
 from workers.models.graph import Graph
-from workers.models.method import runs_channels_last
+from workers.models.method import ONEDNN_BLOCK, overruns_onednn, runs_channels_last
 from workers.workload import Workload
 
 
@@ -20,7 +21,12 @@ class GraphStep(TorchStep):
     def __init__(self, graph: Graph, workload: Workload, device: torch.device) -> None:
         super().__init__(workload, device)
         self._graph = graph
-        last = runs_channels_last(workload, "gpu" if device.type == "cuda" else "cpu")
+        device_type = "gpu" if device.type == "cuda" else "cpu"
+        last = runs_channels_last(workload, device_type)
+        if last and overruns_onednn(workload, device_type):
+            raise Unsupported(
+                f"with under {ONEDNN_BLOCK} `filters`, gradients in `channels_last` crash oneDNN"
+            )
         self._image_format = torch.channels_last if last else torch.contiguous_format
         with torch.device("meta"):
             self.module = lower(graph)

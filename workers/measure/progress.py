@@ -19,6 +19,7 @@ class Stage(Enum):
     LOADING = "loading the weights"
     FIRST_STEP = "the first step"
     STEPPING = "a later step"
+    SINGLE_STEPS = "a step that is timed alone"  # the device idles between them, so none is metered
     METERING = "a step for the energy meter"
     CHECKING = "checking the result"
 

@@ -15,6 +15,7 @@ from workers.devices import HARDWARE
 from workers.devices.base import Hardware
 from workers.errors import JobError
 from workers.frameworks import FRAMEWORKS
+from workers.libraries import Stack
 from workers.measure.assignment import Assignment, assign
 from workers.measure.cache import CompileCache
 from workers.measure.processes import DeviceProcesses
@@ -30,10 +31,10 @@ _HARMLESS = ("starved", "out_of_memory", "unsupported")  # as outcomes of the co
 
 class Worker:
     def __init__(
-        self, device: Device, variables: Mapping[str, str] = {}, frameworks: Collection[str] = ()
+        self, device: Device, variables: Mapping[str, str] = {}, stacks: Collection[Stack] = ()
     ) -> None:
-        """`variables` and `frameworks` are those of `DeviceProcesses`."""
-        self.processes = DeviceProcesses(device, variables, frameworks)
+        """`variables` and `stacks` are those of `DeviceProcesses`."""
+        self.processes = DeviceProcesses(device, variables, stacks)
         self._device = device
         self._tracker = DependencyTracker(self.processes.environment)
         self._cache = CompileCache(device, self.processes.environment)
@@ -74,7 +75,7 @@ class Worker:
     def run_pair(self, own: StepJob, partners: StepJob) -> tuple[Outcome, Outcome]:
         """Run both jobs of a `PairedJob` at once on this device."""
         hardware = self._hardware_of([self._device])
-        partner = self.processes.partners[partners.framework]
+        partner = self.processes.measuring(partners, partner=True)
         try:
             self.processes.vacate(hardware)
             partner.begin(self._assignment(hardware, False, partners))
@@ -141,11 +142,12 @@ class Worker:
         """Try again if a file changes under a user's model. If it does so twice, it is output."""
         if not isinstance(job, StepJob):
             return self._run_once(job, hardware, keep)
-        self._dependencies = libraries = self._tracker.libraries(job.framework, self._device.type)
+        libraries = self._tracker.libraries(Stack.of(job.workload), self._device.type)
+        self._dependencies = libraries
         for _ in range(1 if isinstance(job, PairedJob) else 2):
             started = time.time()
             outcome = self._run_once(job, hardware, keep)
-            scratch = self.processes.measuring[job.framework].scratch
+            scratch = self.processes.measuring(job).scratch
             if not (job.user_code and scratch):
                 break
             loaded, changed = self._tracker.collect(scratch, job.framework, started)
@@ -155,7 +157,7 @@ class Worker:
         return outcome
 
     def _run_once(self, job: Job, hardware: Hardware, keep: bool) -> Outcome:
-        warm = self.processes.measuring[job.framework]
+        warm = self.processes.measuring(job)
         assignment = self._assignment(hardware, keep, job)
         started, had_imported = awake_s(), warm.has_imported
         reply = warm.run(assignment)
@@ -188,7 +190,7 @@ class Worker:
         job = RoundJob(workload, 0.01, 2**30, _CONTROL_TIMEOUTS, cold=True)
         assignment = self._assignment(self._hardware_of([self._device]), False, job)
         for _ in range(2):
-            outcome = self.processes.measuring[framework].run(assignment).outcome
+            outcome = self.processes.measuring(job).run(assignment).outcome
             if not isinstance(outcome, Failure | TransientFailure) or outcome.kind in _HARMLESS:
                 return None
             problem = outcome.detail

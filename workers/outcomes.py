@@ -45,6 +45,8 @@ class Timing(Measured):
     counts: Counts | None = None  # from the framework, for a model that has no graph
     # By the names of their columns. A metric that was not measured is None or absent.
     metrics: Mapping[str, float | str | None] = field(default_factory=dict)
+    # Steps that were timed one by one. It is empty where each sample is one such step.
+    single_steps_s: tuple[float, ...] = ()
 
     def with_power(self, watts: float | None, throttled: str | None) -> Self:
         energy_mj = watts and 1000 * watts * median(self.samples_s)

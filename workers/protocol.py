@@ -1,5 +1,6 @@
 """The jobs that the driver gives a worker."""
 
+import math
 import os
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ class UserCode:
     sweep_folder: str = UNKNOWN_FOLDER  # on the driver
     package_depth: int = 0  # how many folders name its module, if it has relative imports
     data: tuple[tuple[str, bytes], ...] = ()  # that a node lacked, by path from the sweep's folder
+    # Of `package.module:function`. An installed one has no files, and others' start at the sweep's.
+    module: str | None = None
 
     def all_files(self) -> dict[str, bytes]:
         """Return its sources and data by path from the sweep file's folder."""
@@ -57,6 +60,15 @@ class Timeouts:
 
 
 @dataclass(frozen=True)
+class SingleSteps:
+    """How many of a round's steps to time one by one, for the percentiles."""
+
+    wanted: int = 0  # if they fit in the round's time
+    least: int = 0  # however long they take
+    unless_over_s: float = math.inf  # a step that is longer than this is spared the `least`
+
+
+@dataclass(frozen=True)
 class StepJob:
     """A job that builds a workload's step. Each kind of job is a subclass."""
 
@@ -69,6 +81,7 @@ class StepJob:
     # A worker changes these to try a failed job again.
     refuse_allocations: bool = True  # past the limit; otherwise only the supervisor guards it
     as_written: bool = False  # whether a user's module forgoes what torch advises for speed
+    single_steps: SingleSteps = SingleSteps()
 
     # The `module:function` that does it. Only a measuring process imports that, and calls it with
     # the job, its `Backend`, its `Hardware` and a `Reporter`.
@@ -88,7 +101,8 @@ class StepJob:
     @property
     def longest_s(self) -> float:
         """The driver's own deadline, which is more than the supervisor would ever allow."""
-        try_s = 2 * self.timeouts.setup_s + self.most_steps * self.timeouts.step_s + self.time_s
+        steps = self.most_steps + self.single_steps.least
+        try_s = 2 * self.timeouts.setup_s + steps * self.timeouts.step_s + self.time_s
         return 3 * try_s + _CONTROLS_S
 
 

@@ -60,7 +60,7 @@ class Workload(NamedTuple):
         str,
         Axis(
             "A [built-in name](models.md); [`hf:ID`, `timm:NAME` or `FILE.onnx`](named-models.md); "
-            "or [`file.py:function`](your-own-model.md)."
+            "or [`file.py:function` or `package.module:function`](your-own-model.md)."
         ),
     ]
     model_axes: ModelAxes

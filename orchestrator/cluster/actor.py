@@ -10,6 +10,7 @@ from ray.exceptions import RayError
 
 from workers import code_digest
 from workers.device_info import Device, DeviceSlot
+from workers.libraries import Stack
 from workers.outcomes import Failure, JobReport, TransientFailure
 from workers.protocol import Job, PairedJob, StepJob
 
@@ -24,7 +25,7 @@ class WorkerActor:
         slot: DeviceSlot,
         drivers_code: str,
         variables: Mapping[str, str],
-        frameworks: Collection[str],
+        stacks: Collection[Stack],
         dependencies: Collection[str],
     ) -> Device | Failure | TransientFailure:
         """Find out which device Ray granted. After a transient failure it is worth asking again."""
@@ -37,7 +38,7 @@ class WorkerActor:
         granted = ray.get_runtime_context().get_accelerator_ids().get(slot.type.upper())
         try:
             device = describe(slot, granted[0] if granted else str(slot.number))
-            self._worker = Worker(device, variables, frameworks)
+            self._worker = Worker(device, variables, stacks)
             return self._worker.with_software(dependencies)
         except JobError as error:
             return error.outcome()

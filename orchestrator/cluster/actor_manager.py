@@ -21,6 +21,7 @@ from orchestrator.cluster.resources import Options, slots_of
 from workers import code_digest
 from workers.clock import awake_s
 from workers.device_info import Device, DeviceSlot
+from workers.libraries import Stack
 from workers.outcomes import Failure, TransientFailure
 
 _log = logging.getLogger(__name__)
@@ -65,14 +66,14 @@ class ActorManager:
         self,
         connection: Connection,
         device_types: Collection[str],
-        frameworks: Collection[str],
+        stacks: Collection[Stack],
         dependencies: Collection[str],
     ) -> None:
         self.states: SimpleQueue[ClusterState | Exception] = SimpleQueue()
         self.asking_since = math.inf
         self._connection = connection
         self._device_types = device_types
-        self._opening = code_digest(), connection.worker_variables, frameworks, dependencies
+        self._opening = code_digest(), connection.worker_variables, stacks, dependencies
         # Ray's retries stay off, because the scheduler owns them.
         self._actor_class: Any = ray.remote(max_restarts=0, max_task_retries=0)(WorkerActor)
         self._ping: Any = ray.remote(max_retries=0, num_cpus=0)(ping)

@@ -17,6 +17,7 @@ from orchestrator.cluster.connection import Connection
 from orchestrator.cluster.resources import demands_for
 from workers.clock import awake_s
 from workers.device_info import Device
+from workers.libraries import Stack
 from workers.outcomes import JobReport, TransientFailure, Use
 from workers.protocol import Job, PairedJob, StepJob
 
@@ -46,7 +47,7 @@ class WorkerPool:
         self,
         connection: Connection,
         device_types: Collection[str],
-        frameworks: Collection[str] = (),
+        stacks: Collection[Stack] = (),
         dependencies: Collection[str] = (),
     ) -> None:
         """Each device that joins has its node's values of `dependencies`."""
@@ -55,7 +56,7 @@ class WorkerPool:
         self.settled = False  # whether all that will soon join or leave has done so
         self.late_types: set[str] = set()  # of devices that are there, but not ours yet
         self._connection = connection
-        self._manager = ActorManager(connection, device_types, frameworks, dependencies)
+        self._manager = ActorManager(connection, device_types, stacks, dependencies)
         self._actors: dict[str, Any] = {}
         self._calls: dict[str, _Call] = {}
         self._crashes: dict[str, TransientFailure] = {}

@@ -118,7 +118,7 @@ class Loop:
         wait_s = self._request.options.wait_s
         self._waiting = ShortageTracker(ray.default_wait_s if wait_s is None else wait_s)
         shown_at = -math.inf
-        wanted = self._source.device_types(), self._sweep.grid.frameworks()
+        wanted = self._source.device_types(), self._sweep.grid.stacks()
         with WorkerPool(ray, *wanted, self._source.revisions.last_values().keys()) as self._pool:
             while (left_s := self._deadline - awake_s()) > 0:
                 for update in self._pool.wait(0 if self._source.behind else min(_TICK_S, left_s)):

@@ -1,6 +1,6 @@
-"""The files that a sweep names: its models and its traces."""
+"""The files that a sweep names: its models, their configs and its traces."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from workers.protocol import UNKNOWN_FOLDER
@@ -20,11 +20,17 @@ class Files:
     def read(self, path: str) -> bytes | None:
         if not isinstance(self._where, Path):
             content = self._where.get(path)
-        elif (self._where / path).is_file():
-            with (self._where / path).open("rb") as file:
+        elif (found := self._where / Path(path).expanduser()).is_file():
+            with found.open("rb") as file:
                 content = file.read(MAX_BYTES + 1)
         else:
             content = None
         if content is not None:
             self.used[path] = content
         return content
+
+    def fetch(self, name: str, get: Callable[[], bytes]) -> bytes:
+        """Return what lies elsewhere, such as on a hub. A stored sweep has its own copy."""
+        stored = None if isinstance(self._where, Path) else self._where.get(name)
+        self.used[name] = self.used.get(name) or stored or get()
+        return self.used[name]

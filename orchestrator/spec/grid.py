@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
+from itertools import islice, product
 from math import prod
 from typing import Any
 
@@ -14,20 +14,25 @@ from orchestrator.spec.attachments import Files
 from orchestrator.spec.axes import AXES, EVERY_DEVICE, GENERAL_AXES, read_device
 from orchestrator.spec.columns import LARGEST_INTEGER, common_type, type_names
 from orchestrator.spec.document import Data, Place, one_or_many
+from orchestrator.spec.hf_model import read_hf_model
 from orchestrator.spec.model_axes import AnyModel, Block, own_keys, own_values
 from orchestrator.spec.named_model import NamedModel
 from orchestrator.spec.point import digest, idle_axes
 from orchestrator.spec.products import Batches, Product, Selectors, Union
 from orchestrator.spec.scalars import one_of
 from orchestrator.spec.settings import SECTIONS, Settings
+from orchestrator.spec.timm_model import read_timm_model
 from orchestrator.spec.user_model import read_user_model
 from orchestrator.spec.values import MAX_POINTS
+from workers.libraries import Stack
 from workers.models import MODELS, shape_costs
 from workers.models.model import Model
 from workers.protocol import ModelCode
 from workers.workload import MAX, SETTINGS, AxisValue, Workload
 
 Points = dict[Workload, Selectors]
+
+_LIBRARIES = {"hf": read_hf_model, "timm": read_timm_model}
 
 
 @dataclass(frozen=True)
@@ -77,6 +82,16 @@ class Grid:
     def frameworks(self) -> set[str]:
         position = SETTINGS.index("framework")
         return {settings[position] for part in self.products for settings in part.settings}
+
+    def stacks(self) -> list[Stack]:
+        """Return the software that its points run in, as far as one shape of each model shows."""
+        points = (
+            Workload(part.model.name, shape, 1, *settings)
+            for part in self.products
+            for shape in islice(part.shapes(), 1)
+            for settings in part.settings
+        )
+        return sorted(set(map(Stack.of, points)))
 
     def models(self) -> set[str]:
         return {part.model.name for part in self.products}
@@ -156,16 +171,25 @@ def _check_size(points: int, place: Place) -> None:
 
 
 def _read_models(block: Block, files: Files) -> list[AnyModel]:
-    known: dict[AxisValue, AnyModel] = dict(MODELS.items())
+    known: dict[AxisValue, AnyModel] = {}
 
     def read(text: str) -> AxisValue:
-        if ".py" not in text and ":" not in text:
-            return one_of(MODELS)(text)
-        model = read_user_model(text, files)
+        model = _read_model(text, files)
         known[model.name] = model
         return model.name
 
     return [known[name] for name in block.values("model", read, None) if name]
+
+
+def _read_model(text: str, files: Files) -> AnyModel:
+    prefix, _, name = map(str.strip, text.partition(":"))
+    if name and prefix.lower() in _LIBRARIES:
+        return _LIBRARIES[prefix.lower()](name, files)
+    if ".py" in text or ":" in text:
+        return read_user_model(text, files)
+    if "/" in text:
+        raise ValueError(f"unknown value '{text}'; for a model of Hugging Face, write hf:{text}")
+    return MODELS[one_of(MODELS)(text)]
 
 
 def _check_keys(block: Block, models: list[AnyModel], also_valid: Sequence[str]) -> None:
@@ -176,7 +200,7 @@ def _check_keys(block: Block, models: list[AnyModel], also_valid: Sequence[str])
             continue
         place = block.place.at(key)
         if key != "grid" and key in (*SECTIONS, *Settings.model_fields):
-            raise place.error("is not an axis; move it out of `grid`, to the left margin")
+            raise place.error("is not an axis; move it out of `grid`, to the top level")
         for kind in KINDS.values():
             if key == kind.axes[0]:
                 raise place.error(f"needs {kind.section_hint}")

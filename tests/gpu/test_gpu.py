@@ -13,6 +13,7 @@ from orchestrator.spec.point import without_idle_axes
 from workers.actor import Worker
 from workers.device_info import DeviceSlot
 from workers.devices import describe
+from workers.libraries import Stack
 from workers.outcomes import Timing
 from workers.protocol import RoundJob, Timeouts, UserCode
 from workers.workload import Workload
@@ -70,7 +71,9 @@ np.testing.assert_allclose(loss("rnn", "torch", "gpu", "bf16"), on_cpu, rtol=0.0
 
 @pytest.fixture(scope="module")
 def worker():
-    worker = Worker(describe(DeviceSlot(type="gpu", accelerators=1, gpus=1)), frameworks=FRAMEWORKS)
+    worker = Worker(
+        describe(DeviceSlot(type="gpu", accelerators=1, gpus=1)), stacks=[*map(Stack, FRAMEWORKS)]
+    )
     yield worker
     worker.close()
 

@@ -18,6 +18,7 @@ from workers import clock
 from workers.actor import Worker
 from workers.device_info import DeviceSlot
 from workers.devices import describe
+from workers.libraries import Stack
 from workers.measure import suspension
 from workers.measure.starvation import CoreWatch
 from workers.outcomes import Failure, Timing, TransientFailure
@@ -126,7 +127,7 @@ def test_a_round_whose_process_alone_is_stopped_is_discarded(worker, tmp_path):
 
 def test_a_pause_between_rounds_and_a_models_own_sleep_cost_nothing(worker):
     unstarved(worker, job())
-    with stopped(psutil.Process(worker.processes.measuring["torch"]._process.pid).children()):
+    with stopped(psutil.Process(worker.processes._of(Stack("torch"))._process.pid).children()):
         pass
     timing = unstarved(worker, job("time.sleep(0.05)"))
     assert min(timing.samples_s) >= 0.05

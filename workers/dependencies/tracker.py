@@ -16,6 +16,7 @@ from workers.dependencies.resolve import Event, TracedRun
 from workers.device_info import cache_folder
 from workers.errors import Unavailable
 from workers.frameworks import FRAMEWORKS
+from workers.libraries import Stack
 from workers.measure.scratch import Scratch
 
 _SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/run/", "/etc/", "/private/etc/")
@@ -41,20 +42,21 @@ class _FileState(NamedTuple):
 class DependencyTracker:
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._environment = environment
-        self._libraries: dict[str, dict[str, str]] = {}  # by framework
+        self._libraries: dict[Stack, dict[str, str]] = {}
         # Rounds mostly load the same files, whose sizes and times show that nothing has changed.
         self._resolve = lru_cache(_REMEMBERED_RUNS)(lambda run, _: self._run_resolver(run))
 
     def present_values(self, dependencies: Collection[str]) -> dict[str, str]:
         return self._run_resolver(list(dependencies)) if dependencies else {}
 
-    def libraries(self, framework: str, device_type: str) -> dict[str, str]:
-        """Return what every step in the framework rests on, as it was when first asked."""
-        if framework not in self._libraries:
-            packages = "python", *FRAMEWORKS[framework].libraries.get(device_type, ())
+    def libraries(self, stack: Stack, device_type: str) -> dict[str, str]:
+        """Return what every step in the stack rests on, as it was when first asked."""
+        if stack not in self._libraries:
+            unpinned = FRAMEWORKS[stack.framework].libraries.get(device_type, ())
+            packages = "python", *unpinned, *stack.libraries
             names = [Dependency("package", package).name for package in packages]
-            self._libraries[framework] = self._run_resolver(names)
-        return self._libraries[framework]
+            self._libraries[stack] = self._run_resolver(names)
+        return self._libraries[stack]
 
     def collect(self, scratch: Scratch, framework: str, started: float) -> RoundDependencies:
         """Read and remove the trace of a round that began at `started`, on the wall clock."""

@@ -3,7 +3,7 @@
 This module imports none of them, so the driver may use it.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from workers.workload import Workload
 
@@ -29,9 +29,21 @@ def library_of(model: str) -> str | None:
     return MODEL_PREFIXES.get(prefix) if colon else None
 
 
-def libraries_of(workload: Workload) -> tuple[str, ...]:
-    """Return the packages that we build the workload's step with."""
-    library = library_of(workload.model)
-    adapts = library and dict(workload.model_axes).get("lora")
-    quantizes = workload.framework == "torch" and workload.weights == "int8"
-    return tuple(filter(None, [library, adapts and "peft", quantizes and "torchao"]))  # type: ignore[list-item]
+class Stack(NamedTuple):
+    """A framework, and the packages with which we build a step in it."""
+
+    framework: str
+    libraries: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, workload: Workload) -> Self:
+        packages = [library] if (library := library_of(workload.model)) else []
+        if packages and dict(workload.model_axes).get("lora"):
+            packages.append("peft")
+        if workload.framework == "torch" and workload.weights == "int8":
+            packages.append("torchao")
+        return cls(workload.framework, tuple(packages))
+
+
+def missing(package: str, extra: str) -> str:
+    return f"{package} is not installed; it is in the extra `{extra}`: make install EXTRAS={extra}"

@@ -46,4 +46,5 @@ def loading_bytes(job: StepJob, device: Device) -> int:
         return min(3 * limit_bytes, spare_bytes)
     if costs := costs_of(workload):  # one tensor at a time, in float32 and on its way to 16 bits
         return (4 + 2 * narrowed) * max(costs.largest_parameter, workload.batch * costs.inputs)
-    return min(limit_bytes, spare_bytes) if narrowed else 0  # a user's model is built in float32
+    # A user's model is built in float32, and a library's has both of two tied weights at first.
+    return min(limit_bytes, spare_bytes) if narrowed or not job.user_code else 0

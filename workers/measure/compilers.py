@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from workers.device_info import Device
 from workers.frameworks import FRAMEWORKS
+from workers.libraries import Stack
 from workers.measure.assignment import Assignment, CompileJob
 from workers.measure.warm_process import WarmProcess
 from workers.workload import Workload
@@ -60,7 +61,7 @@ class Compilers:
     def _of(self, framework: str) -> list[WarmProcess]:
         if framework not in self._processes:
             self._processes[framework] = [
-                WarmProcess(framework, self._device, self._environment)
+                WarmProcess(Stack(framework), self._device, self._environment)
                 for _ in range(self._device.compilers)
             ]
         return self._processes[framework]

@@ -7,18 +7,19 @@ from workers import keeping
 from workers.device_info import Device
 from workers.devices.base import Hardware
 from workers.frameworks import FRAMEWORKS
+from workers.libraries import Stack
 from workers.measure.compilers import Compilers
 from workers.measure.warm_process import WarmProcess
-from workers.protocol import StepJob
+from workers.protocol import Job, StepJob
 
 _SECRETS = ("ORCHESTRATE_DB", "PGPASSWORD")  # a model's errors are stored, and might quote them
 
 
 class DeviceProcesses:
     def __init__(
-        self, device: Device, variables: Mapping[str, str], frameworks: Collection[str]
+        self, device: Device, variables: Mapping[str, str], stacks: Collection[Stack]
     ) -> None:
-        """`variables` are added to their environment, and `frameworks` are those of the launch."""
+        """`variables` are added to their environment, and `stacks` are those of the launch."""
         self.environment = environment = {
             **{name: value for name, value in os.environ.items() if name not in _SECRETS},
             **variables,
@@ -28,19 +29,26 @@ class DeviceProcesses:
             "TORCHINDUCTOR_COMPILE_THREADS": str(min(32, len(device.cores + device.spare_cores))),
             "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES",  # or macOS aborts forked processes
         }
-        self.measuring = {name: WarmProcess(name, device, environment) for name in FRAMEWORKS}
-        # These run the second job of a pair, when this device has both.
-        self.partners = {name: WarmProcess(name, device, environment) for name in FRAMEWORKS}
+        # By stack, and by whether it runs the second job of a pair of which this device has both.
+        self._warm: dict[tuple[Stack, bool], WarmProcess] = {}
         self.compilers = Compilers(device, environment)
         self._device = device
-        self._unimported = [name for name in frameworks if device.spare_cores and device.has(name)]
+        self._stacks = [stack for stack in stacks if device.has(stack.framework)]
+        self._unimported = list(self._stacks) if device.spare_cores else []
+
+    def measuring(self, job: Job, partner: bool = False) -> WarmProcess:
+        """Return the job's warm process. A peak needs no library, and takes one of the launch's."""
+        if isinstance(job, StepJob):
+            return self._of(Stack.of(job.workload), partner)
+        alike = (stack for stack in self._stacks if stack.framework == job.framework)
+        return self._of(next(alike, Stack(job.framework)))
 
     def import_frameworks(self) -> None:
         """Begin to import all of the launch's frameworks, if there are spare cores for that."""
         while self._unimported:
-            framework = self._unimported.pop()
-            self.measuring[framework].start()
-            self.compilers.start(framework)
+            stack = self._unimported.pop()
+            self._of(stack).start()
+            self.compilers.start(stack.framework)
 
     def holding_device(self) -> int:
         return sum(process.holds_device for process in self._all())
@@ -48,12 +56,12 @@ class DeviceProcesses:
     def make_room(self, job: StepJob, hardware: Hardware) -> None:
         """End the kept processes that hinder the job, or a look at who else has the device."""
         ours = self.holding_device()
-        locked_out = self._device.exclusive and not self.measuring[job.framework].holds_device
+        locked_out = self._device.exclusive and not self.measuring(job).holds_device
         if not ours or locked_out or hardware.contention(ours):
             self.vacate(hardware)
         elif not keeping.is_small(job.workload, self._device, job.memory_limit_bytes):
-            for framework, process in self.measuring.items():
-                if FRAMEWORKS[framework].reserves_memory:
+            for (stack, _), process in self._warm.items():
+                if FRAMEWORKS[stack.framework].reserves_memory:
                     process.release()
 
     def vacate(self, hardware: Hardware) -> None:
@@ -70,5 +78,10 @@ class DeviceProcesses:
         for process in self._all():
             process.close()
 
+    def _of(self, stack: Stack, partner: bool = False) -> WarmProcess:
+        if (stack, partner) not in self._warm:
+            self._warm[stack, partner] = WarmProcess(stack, self._device, self.environment)
+        return self._warm[stack, partner]
+
     def _all(self) -> list[WarmProcess]:
-        return [*self.measuring.values(), *self.partners.values(), *self.compilers.processes()]
+        return [*self._warm.values(), *self.compilers.processes()]

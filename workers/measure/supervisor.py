@@ -20,7 +20,7 @@ from workers.protocol import StepJob
 
 _POLL_S = 0.2
 _METER_POLL_S = 0.005
-_STEPS = (Stage.FIRST_STEP, Stage.STEPPING, Stage.METERING)
+_STEPS = (Stage.FIRST_STEP, Stage.STEPPING, Stage.SINGLE_STEPS, Stage.METERING)
 
 
 class Abandoned(Exception):

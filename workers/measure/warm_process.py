@@ -1,4 +1,4 @@
-"""A process that has imported one framework and forks the measuring processes.
+"""A process that has imported a framework, with any libraries, and forks the measuring processes.
 
 Importing takes seconds and a fork milliseconds. On a CPU the fork is what keeps rounds independent:
 in a reused process the same step runs up to 20% faster once an earlier point has freed a large
@@ -13,17 +13,22 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
 from multiprocessing.connection import Connection, Pipe
 
 from workers.backends import load_backend
+from workers.backends.base import Backend
 from workers.device_info import Device
+from workers.errors import Unavailable
 from workers.host import host
+from workers.libraries import LIBRARIES, Stack, missing
 from workers.measure.assignment import Assignment, Reply
 from workers.measure.child import do_jobs
 from workers.measure.fork import Fork
 from workers.measure.scratch import Scratch, use_swept_folder
 from workers.measure.supervisor import Abandoned, Supervisor
-from workers.outcomes import Failure, TransientFailure
+from workers.outcomes import TransientFailure
 
 _MOST_JOBS = 500  # of one process, which bounds what a framework leaks
 
@@ -31,12 +36,12 @@ _MOST_JOBS = 500  # of one process, which bounds what a framework leaks
 class WarmProcess:
     """A worker's handle on a warm process, which starts on first use and again after it dies."""
 
-    def __init__(self, framework: str, device: Device, environment: Mapping[str, str]) -> None:
+    def __init__(self, stack: Stack, device: Device, environment: Mapping[str, str]) -> None:
         self.pending: Assignment | None = None
         self.has_imported = False
         self.scratch: Scratch | None = None  # known from its first reply on
         self._served: list[Assignment] = []  # by the measuring process that is kept
-        self._framework = framework
+        self._stack = stack
         self._device = device
         self._environment = environment
         self._process: subprocess.Popen[bytes] | None = None
@@ -66,7 +71,7 @@ class WarmProcess:
             received: tuple[Reply, Scratch] = self._connection.recv()
         except (EOFError, OSError):
             self.close()
-            detail = f"the process that holds {self._framework} died"
+            detail = f"the process that holds {self._stack.framework} died"
             return Reply(TransientFailure("crashed", detail))
         reply, self.scratch = received
         self.has_imported = True
@@ -96,27 +101,26 @@ class WarmProcess:
         self._connection, theirs = Pipe()
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, self._framework, str(theirs.fileno())],
+                [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 env=self._environment,
             )
-        self._connection.send(self._device)
+        self._connection.send((self._stack, self._device))
 
 
-def _serve(framework: str, worker: Connection) -> None:
+def _serve(worker: Connection) -> None:
     host.make_expendable()
-    device: Device = worker.recv()
+    stack, device = worker.recv()
     scratch = Scratch(use_swept_folder())
     host.pin(device.spare_cores or device.cores)  # importing must not disturb a timed step
     with suppress(PermissionError):
         os.setpriority(os.PRIO_PROCESS, 0, min(0, os.nice(0)))  # Ray's workers start at nice 15
     try:
-        backend = load_backend(framework)
-    except Exception as error:
+        backend = _import(stack)
+    except Unavailable as error:
         while worker.recv():
-            failure = Failure("unavailable", f"{framework} cannot be imported: {error}")
-            worker.send((Reply(failure), scratch))
+            worker.send((Reply(error.outcome()), scratch))
     host.pin(device.cores)
     gc.freeze()  # or a collection in a fork would copy all of the framework's pages
     while True:
@@ -127,6 +131,23 @@ def _serve(framework: str, worker: Connection) -> None:
         worker.send((reply, scratch))  # only now are its memory and its device free
 
 
+def _import(stack: Stack) -> type[Backend]:
+    gc.disable()  # it would scan the growing heap again and again
+    name = stack.framework
+    try:
+        backend = load_backend(name)
+        for name in stack.libraries:
+            if not find_spec(name):
+                raise Unavailable(missing(name, LIBRARIES[name].extra))
+            import_module(LIBRARIES[name].module)
+    except Unavailable:
+        raise
+    except Exception as error:
+        raise Unavailable(f"{name} cannot be imported: {error}") from None
+    gc.enable()
+    return backend
+
+
 def _next_reply(child: Fork, worker: Connection) -> Reply:
     assignment: Assignment | None = worker.recv()
     return Supervisor(child, assignment).run(worker) if assignment else Reply(None)
@@ -134,5 +155,5 @@ def _next_reply(child: Fork, worker: Connection) -> Reply:
 
 if __name__ == "__main__":
     with suppress(Abandoned, EOFError, ConnectionError):
-        _serve(sys.argv[1], Connection(int(sys.argv[2])))
+        _serve(Connection(int(sys.argv[1])))
     os._exit(0)  # a framework's own teardown takes most of a second

@@ -1,0 +1,67 @@
+"""`hf:` models: transformers' own classes, made from a config with random weights."""
+
+import os
+
+# The hub's client reads this when it is imported. A config may name a backbone to download.
+os.environ["HF_HUB_OFFLINE"] = "1"
+
+from functools import partial
+from typing import Any
+
+import torch
+from torch import nn
+
+from workers.backends.base import UserModel
+from workers.errors import Unsupported
+from workers.libraries.hf.config import check_length, class_of, read_config
+from workers.libraries.hf.generation import Decode, Prefill
+from workers.libraries.hf.inputs import inputs_of, labels_of
+from workers.libraries.weights import (
+    DTYPES,
+    QuickDraws,
+    check_fits,
+    settle_batch_norms,
+    without_memory,
+)
+from workers.protocol import LibraryModel
+from workers.workload import CACHE_MODES, Workload
+
+
+def prepare(code: LibraryModel, workload: Workload, limit_bytes: int) -> UserModel:
+    """Check that the model can do the step and may fit, and return the function that builds it."""
+    config = read_config(code.files[0][1])
+    model_class = class_of(config)
+    sizes: dict[str, Any] = dict(workload.model_axes)
+    length, dtype = sizes.get("length", 0), DTYPES[workload.stored_precision]
+    if workload.mode in CACHE_MODES and not model_class.can_generate():
+        raise Unsupported(f"{model_class.__name__} generates no text, so it has no {workload.mode}")
+    create = partial(_create, model_class, config, dtype, sizes["lora"])
+    outline = without_memory(create)
+    check_length(outline, length)
+    check_fits(outline, workload, limit_bytes)
+
+    def build() -> tuple[nn.Module, dict[str, Any]]:
+        with QuickDraws():
+            model = create()
+            draw = partial(inputs_of, model, length=length, dtype=dtype)
+            settle_batch_norms(model, None if workload.has_gradients else lambda: model(**draw(2)))
+            inputs = draw(workload.batch)
+        if workload.mode == "prefill":
+            return Prefill.of(model, inputs)
+        if workload.mode == "decode":
+            return Decode.of(model, inputs, length, workload)
+        if workload.has_gradients:
+            inputs = labels_of(model, inputs, length)
+        return model, inputs
+
+    return build
+
+
+def _create(model_class: Any, config: Any, dtype: torch.dtype, lora_rank: int) -> Any:
+    model = model_class._from_config(config, dtype=dtype)
+    if not lora_rank:
+        return model
+    import peft
+
+    adapters = peft.LoraConfig(r=lora_rank, target_modules="all-linear", init_lora_weights=False)
+    return peft.inject_adapter_in_model(adapters, model)

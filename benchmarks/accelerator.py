@@ -1,14 +1,16 @@
 """Is a GPU kept busy, and are its steps as fast as tuned loops? `make bench-gpu` runs this.
 
-Without a GPU it runs on the CPU, with small sizes and a shorter sweep.
+Without a GPU it runs on the CPU, with small sizes and shorter sweeps.
 """
 
+import json
 import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections import Counter
-from importlib.util import find_spec
+from contextlib import closing
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -16,17 +18,18 @@ from typing import NamedTuple
 import typer
 
 import orchestrator
-from orchestrator.spec.point import without_idle_axes
+from benchmarks import library_fidelity
+from benchmarks.pairs import CONFIGS, ROOT, Names, best_device, environment_for, our_round
+from benchmarks.tables import print_header, print_row
 from workers.actor import Worker
-from workers.device_info import CACHE_VARIABLE, Device, DeviceSlot
-from workers.devices import describe
-from workers.devices.nvml import all_gpus
+from workers.device_info import CACHE_VARIABLE, Device
 from workers.models import MODELS
-from workers.outcomes import Timing, TransientFailure
-from workers.protocol import RoundJob, Timeouts, UserCode
-from workers.workload import Workload
+from workers.outcomes import Timing
 
-ROOT = Path(__file__).parents[1]
+LANGUAGE_COLUMNS = [
+    *("mode", "batch", "length", "status", "step_ms", "step_ms_p99", "tokens_per_s"),
+    *("utilization", "bandwidth_utilization"),
+]
 
 
 class Case(NamedTuple):
@@ -46,12 +49,11 @@ CASES = [
     Case("jax", "bf16", "none", "fc", "1 12 8192 8192 8192", "1 6 2048 2048 2048"),
     Case("torch", "bf16", "adam", "transformer", "4 2 1024 16 4096 8000", "2 1 64 2 32 500"),
     Case("jax", "bf16", "adam", "transformer", "4 2 1024 16 4096 8000", "2 1 64 2 32 500"),
-    Case("torch", "bf16", "adam", "gpt2", "16 12 768 1024", "1 1 64 8"),
     Case("torch", "fp32", "rmsprop", "fc", "128 4 64 6000 400", "128 4 64 6000 400"),
 ]
 
 
-def sweep(device: Device, time_limit: str, folder: str) -> None:
+def fc_sweep(device: Device, time_limit: str, folder: str) -> None:
     db = Path(folder, "results.db")
     summary = orchestrator.launch(ROOT / "sweeps/paradnn_fc.yaml", db=db, time_limit=time_limit)
     rows = [row for row in orchestrator.results(db=db).to_pylist() if row["device"] == device.name]
@@ -64,26 +66,27 @@ def sweep(device: Device, time_limit: str, folder: str) -> None:
     )
 
 
+def language_sweep(device: Device, folder: str) -> None:
+    sizes: dict[str, object] = {"batch": [1, 8], "length": [128, 1024], "precision": "bf16"}
+    if device.type == "cpu":
+        sizes = {"batch": 1, "length": 32}
+    grid = {"model": f"hf:{CONFIGS}/SmolLM2-135M", "mode": ["prefill", "decode"], **sizes}
+    file, db = Path(folder, "language.yaml"), Path(folder, "language.db")
+    file.write_text(json.dumps({"grid": grid | {"device": device.type}}))
+    started = time.perf_counter()
+    orchestrator.launch(file, db=db)
+    print(f"\nSmolLM2-135M's sweep took {time.perf_counter() - started:.0f} s.")
+    print_header(*LANGUAGE_COLUMNS)
+    for row in orchestrator.results(db=db).select(LANGUAGE_COLUMNS).to_pylist():
+        print_row(*(f"{x:.5g}" if isinstance(x, float) else x or "" for x in row.values()))
+
+
 def our_seconds(worker: Worker, device: Device, case: Case) -> float:
-    batch, *sizes = map(int, getattr(case, device.type).split())
-    names, code = ["layers", "width", "length"], None
-    if case.model in MODELS:
-        names = list(MODELS[case.model].axes)
-    else:
-        code = UserCode("gpt2", False, (("gpt2.py", (ROOT / "benchmarks/gpt2.py").read_bytes()),))
-    mode = "forward" if case.optimizer == "none" else "train"
-    axes, threads = tuple(zip(names, sizes, strict=True)), len(device.cores)
-    workload = Workload(
-        case.model, axes, batch, case.framework, mode, case.optimizer, case.precision
-    )
-    workload = without_idle_axes(
-        workload._replace(threads=threads if device.type == "cpu" else None)
-    )
-    job = RoundJob(workload, 1.0, device.memory_bytes * 3 // 4, Timeouts(300, 120), code)
-    for _ in range(5):
-        if not isinstance(outcome := worker.run(job), TransientFailure):
-            break
-    worker.release()
+    sizes = map(int, getattr(case, device.type).split())
+    axes: dict[str, object] = dict(zip(["batch", *MODELS[case.model].axes], sizes, strict=True))
+    axes |= {"model": case.model, "framework": case.framework, "precision": case.precision}
+    axes |= {"mode": "forward"} if case.optimizer == "none" else {"optimizer": case.optimizer}
+    outcome = our_round(worker, device, axes)
     assert isinstance(outcome, Timing), outcome
     return median(outcome.samples_s)
 
@@ -92,37 +95,40 @@ def tuned_seconds(device: Device, case: Case) -> float:
     sizes = getattr(case, device.type).split()
     words = device.type, case.precision, case.optimizer, case.model, *sizes
     command = [sys.executable, "-m", f"benchmarks.tuned_{case.framework}", *words]
-    visible = os.environ | {"CUDA_VISIBLE_DEVICES": device.handle}
-    return float(subprocess.check_output(command, cwd=ROOT, env=visible).splitlines()[-1])
+    output = subprocess.check_output(command, cwd=ROOT, env=environment_for(device))
+    return float(output.splitlines()[-1])
 
 
 def steps(device: Device, pairs: int, model: str | None) -> None:
-    print("| framework | precision | optimizer | model, batch, sizes | ours, ms | ours ÷ tuned |")
-    print("| --- | --- | --- | --- | --- | --- |")
-    worker = Worker(device)
-    for case in (case for case in CASES if model in (None, case.model)):
-        cells = "needs transformers", ""
-        if case.model != "gpt2" or find_spec("transformers"):
+    print_header(
+        "framework", "precision", "optimizer", "model, batch, sizes", "ours, ms", "ours ÷ tuned"
+    )
+    with closing(Worker(device)) as worker:
+        for case in (case for case in CASES if model in (None, case.model)):
             times = [
                 (our_seconds(worker, device, case), tuned_seconds(device, case))
                 for _ in range(pairs)
             ]
+            our_ms = 1000 * median(ours for ours, _ in times)
             ratio = median(ours / tuned for ours, tuned in times)
-            cells = f"{1000 * median(ours for ours, _ in times):.2f}", f"{ratio:.3f}"
-        shape = f"{case.model} {getattr(case, device.type)}"
-        print(f"| {' | '.join([*case[:3], shape, *cells])} |", flush=True)
-    worker.close()
+            shape = f"{case.model} {getattr(case, device.type)}"
+            print_row(*case[:3], shape, f"{our_ms:.2f}", f"{ratio:.3f}")
 
 
-def main(pairs: int = 1, model: str | None = None, with_sweep: bool = True) -> None:
-    gpus = len(all_gpus()[:1])
-    device = describe(DeviceSlot(type="gpu" if gpus else "cpu", accelerators=gpus, gpus=gpus))
+def main(pairs: int = 1, model: str | None = None, part: Names = None) -> None:
+    """The parts are fc_sweep, language_sweep, tuned and libraries. --model narrows tuned."""
+    device = best_device()
     print(device.name, flush=True)
     with tempfile.TemporaryDirectory() as folder:
         os.environ[CACHE_VARIABLE] = folder  # an earlier run's programs would flatter this one
-        if with_sweep:
-            sweep(device, "5m" if gpus else "1m", folder)
-        steps(device, pairs, model)
+        parts = {
+            "fc_sweep": lambda: fc_sweep(device, "5m" if device.type == "gpu" else "1m", folder),
+            "language_sweep": lambda: language_sweep(device, folder),
+            "tuned": lambda: steps(device, pairs, model),
+            "libraries": lambda: library_fidelity.main(pairs),
+        }
+        for name in part or parts:
+            parts[name]()
 
 
 if __name__ == "__main__":

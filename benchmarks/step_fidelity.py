@@ -6,20 +6,18 @@ second as a control, and one runs while Ray's processes are suspended.
 """
 
 import os
-import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain
-from pathlib import Path
 from statistics import median
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import psutil
 import typer
-from scipy.stats import binom
 
+from benchmarks.pairs import Names, PlainLoop, ratio
+from benchmarks.tables import print_header, print_row
 from orchestrator.cluster.private_ray import PrivateRay
 from workers.models import MODELS
 from workers.models.model import Size
@@ -44,30 +42,6 @@ CASES = {
     "rnn": ["rnn 32 2 256 50 512"],
     "transformer": ["transformer 8 2 256 4 64 8000"],
 }
-
-
-Names = Annotated[list[str] | None, typer.Option()]
-
-
-class PlainLoop:
-    def __init__(self, framework: str, case: str, environment: dict[str, str]) -> None:
-        script = Path(__file__).with_name(f"plain_{framework}.py")
-        self.process = subprocess.Popen(
-            [sys.executable, script, *case.split()],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=environment,
-        )
-
-    def wait_until_ready(self) -> None:
-        assert self.process.stdout and self.process.stdout.readline()
-
-    def seconds(self) -> float:
-        return float(self.process.communicate(b"\n")[0])
-
-    def seconds_without_ray(self) -> float:
-        with ray_suspended():
-            return self.seconds()
 
 
 @contextmanager
@@ -102,11 +76,9 @@ def our_seconds(pool: "WorkerPool", framework: str, case: str) -> float:
             return median(outcome.samples_s)
 
 
-def ratio(numerators: list[float], denominators: list[float]) -> str:
-    """Return the median over pairs, and its 95% interval by ranks."""
-    ratios = sorted(a / b for a, b in zip(numerators, denominators, strict=True))
-    rank = max(1, int(binom.ppf(0.025, len(ratios), 0.5)))
-    return f"{median(ratios):.3f} ({ratios[rank - 1]:.2f} to {ratios[-rank]:.2f})"
+def seconds_without_ray(loop: PlainLoop) -> float:
+    with ray_suspended():
+        return loop.seconds()
 
 
 def compare(
@@ -117,8 +89,8 @@ def compare(
         loops = [plain() for _ in range(3)]
         for loop in loops:
             loop.wait_until_ready()
-        runs = [
-            ("alone", loops[0].seconds_without_ray),
+        runs: list[tuple[str, Callable[[], float]]] = [
+            ("alone", partial(seconds_without_ray, loops[0])),
             ("ours", ours),
             ("plain", loops[1].seconds),
             ("control", loops[2].seconds),
@@ -137,26 +109,24 @@ def main(pairs: int = 20, framework: Names = None, model: Names = None) -> None:
         pool = WorkerPool(ray, ["cpu"])
         while not pool.settled:
             list(pool.wait(1.0))
-        print(
-            "| framework | model, batch, sizes | plain ms | ours ÷ plain | control | without Ray |"
+        print_header(
+            "framework", "model, batch, sizes", "plain ms", "ours ÷ plain", "control", "without Ray"
         )
-        print("| --- | --- | --- | --- | --- | --- |")
         for name in framework or ["torch", "jax"]:
             for case in chain.from_iterable(CASES[family] for family in model or CASES):
                 times = compare(
                     partial(our_seconds, pool, name, case),
-                    partial(PlainLoop, name, case, environment),
+                    partial(PlainLoop, f"plain_{name}", case.split(), environment),
                     pairs,
                 )
-                cells = [
+                print_row(
                     name,
                     case,
                     f"{1000 * median(times['plain']):.1f}",
                     ratio(times["ours"], times["plain"]),
                     ratio(times["control"], times["plain"]),
                     ratio(times["ours"], times["alone"]),
-                ]
-                print(f"| {' | '.join(cells)} |", flush=True)
+                )
 
 
 if __name__ == "__main__":

@@ -21,21 +21,10 @@ OPTIMIZERS: dict[str, Any] = {
 }
 
 
-def build(name: str, *sizes: str) -> tuple[nn.Module, Any, Any]:
-    """The model, its input, and the function from its output to the loss."""
-    if name == "gpt2":
-        from benchmarks.gpt2 import gpt2
-
-        model, (tokens,), loss = gpt2(*map(int, sizes))
-        return model, tokens, loss
-    model, x, y = plain_torch.build(name, *sizes)
-    return model, x, lambda out: nn.functional.cross_entropy(out.flatten(0, -2), y.flatten())
-
-
 def main(device: str, precision: str, optimizer_name: str, name: str, *sizes: str) -> None:
     device = "cuda" if device == "gpu" else "cpu"
     with torch.device(device):
-        model, x, loss_of = build(name, *sizes)
+        model, x, y = plain_torch.build(name, *sizes)
     if optimizer_name == "none":
         model, x = model.eval().bfloat16(), x.bfloat16()
     else:
@@ -48,7 +37,7 @@ def main(device: str, precision: str, optimizer_name: str, name: str, *sizes: st
     def train() -> None:
         optimizer.zero_grad()
         with torch.autocast(device, torch.bfloat16, enabled=precision == "bf16"):
-            loss = loss_of(model(x))
+            loss = nn.functional.cross_entropy(model(x).flatten(0, -2), y.flatten())
         loss.backward()
         optimizer.step()
 

@@ -11,9 +11,11 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Annotated
 
 import typer
+
+from benchmarks.pairs import ROOT, Names
+from benchmarks.tables import print_header, print_row
 
 NAMES = {
     "ours": "orchestrate",
@@ -35,17 +37,14 @@ RUNS = {
     ],
 }
 
-Names = Annotated[list[str] | None, typer.Option()]
-
 
 def run(tool: str, trial: str, count: int) -> tuple[float, float]:
     """The milliseconds of a trial, and the seconds of the whole run."""
-    root = Path(__file__).parents[2]
     # Ray's sockets need a short path.
     with tempfile.TemporaryDirectory(dir="/tmp") as folder, tempfile.TemporaryFile("w+") as log:
         command = [sys.executable, "-m", "benchmarks.peers.tools", tool, trial, str(count), folder]
         started = time.perf_counter()
-        environment = os.environ | {"PYTHONPATH": str(root)}
+        environment = os.environ | {"PYTHONPATH": str(ROOT)}
         if subprocess.run(command, stdout=log, stderr=log, env=environment).returncode:
             log.seek(0)
             sys.exit(f"{tool} failed:\n{log.read()[-4000:]}")
@@ -57,18 +56,14 @@ def run(tool: str, trial: str, count: int) -> tuple[float, float]:
 
 def main(trial: Names = None, tool: Names = None, most: int = 20_000) -> None:
     for kind in trial or RUNS:
-        print(f"\n| {kind} | trials | ms a trial | ÷ orchestrate | whole run, s |")
-        print("| --- | --- | --- | --- | --- |")
+        print_header(kind, "trials", "ms a trial", "÷ orchestrate", "whole run, s")
         our_ms = None
         for name, count in RUNS[kind]:
             if name in (tool or NAMES) and count <= most:
                 ms, whole_s = run(name, kind, count)
                 our_ms = our_ms or (ms if name == "ours" else None)
                 ratio = f"{ms / our_ms:.3g}" if our_ms else ""
-                print(
-                    f"| {NAMES[name]} | {count:,} | {ms:,.2f} | {ratio} | {whole_s:.0f} |",
-                    flush=True,
-                )
+                print_row(NAMES[name], f"{count:,}", f"{ms:,.2f}", ratio, f"{whole_s:.0f}")
 
 
 typer.run(main)

@@ -16,6 +16,7 @@ _CONFIG = "config.json"
 _USUAL_LENGTH = 128
 _POSITIONS = ("max_position_embeddings", "max_target_positions", "n_positions")
 _OF_SEQUENCES = ("vocab_size", "conv_stride", "text_config")
+_HUB_TIMEOUT_S = 10
 _HUB_ADDRESS = "https://huggingface.co/"
 
 
@@ -70,12 +71,15 @@ def _fields(config: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 def _download(model_id: str) -> bytes:
     """The hub is asked only if its cache lacks the file, so later commands need no network."""
     require_extra("huggingface_hub", "hf")
-    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+    import huggingface_hub as hub
+    from huggingface_hub import errors
 
     neither = f"'{model_id}' is no folder with a {_CONFIG}, and"
     try:
-        cached = try_to_load_from_cache(model_id, _CONFIG)
-        path = cached if isinstance(cached, str) else hf_hub_download(model_id, _CONFIG)
+        if not isinstance(path := hub.try_to_load_from_cache(model_id, _CONFIG), str):
+            # A download would try an unreachable hub again for half a minute.
+            hub.get_hf_file_metadata(hub.hf_hub_url(model_id, _CONFIG), timeout=_HUB_TIMEOUT_S)
+            path = hub.hf_hub_download(model_id, _CONFIG)
     except errors.HFValidationError:
         raise ValueError(f"{neither} no id such as openai-community/gpt2") from None
     except errors.GatedRepoError:

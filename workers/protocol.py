@@ -41,7 +41,18 @@ class LibraryModel:
     files: tuple[tuple[str, bytes], ...] = ()
 
 
-ModelCode = UserCode | LibraryModel  # what travels with the jobs of a model that is not built in
+@dataclass(frozen=True)
+class OnnxFile:
+    """An ONNX file. Its content is a dependency, like a user's data files."""
+
+    paths: tuple[str, ...]  # from the sweep file's folder: its own, and then its external data's
+    sweep_folder: str  # on the driver
+    files: tuple[tuple[str, bytes], ...] = ()  # it has no sources
+    data: tuple[tuple[str, bytes], ...] = ()  # all of `paths`, if a node lacked any
+
+
+# What travels with the jobs of a model that is not built in.
+ModelCode = UserCode | LibraryModel | OnnxFile
 
 _CONTROLS_S = 600  # for a worker to check its device after a failure
 

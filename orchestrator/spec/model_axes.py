@@ -52,6 +52,8 @@ def own_values(model: AnyModel, block: Block) -> dict[str, list[AxisValue]]:
         for name, axis in model.axes.items()
     }
     for name, axis in model.axes.items():
+        if isinstance(axis, Size) and axis.default < axis.minimum and name not in block.data:
+            raise block.place.at("model").error(f"{model.name} needs a value for `{name}`")
         if isinstance(axis, Size) and axis.divides:
             common = math.gcd(*values[axis.divides])
             if odd := next((value for value in values[name] if common % value), None):

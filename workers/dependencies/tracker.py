@@ -16,7 +16,7 @@ from workers.dependencies.resolve import Event, TracedRun
 from workers.device_info import cache_folder
 from workers.errors import Unavailable
 from workers.frameworks import FRAMEWORKS
-from workers.libraries import Stack
+from workers.libraries import LIBRARIES, Stack
 from workers.measure.scratch import Scratch
 
 _SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/run/", "/etc/", "/private/etc/")
@@ -55,6 +55,7 @@ class DependencyTracker:
             unpinned = FRAMEWORKS[stack.framework].libraries.get(device_type, ())
             packages = "python", *unpinned, *stack.libraries
             names = [Dependency("package", package).name for package in packages]
+            names += [name for library in stack.libraries for name in LIBRARIES[library].rests_on]
             self._libraries[stack] = self._run_resolver(names)
         return self._libraries[stack]
 

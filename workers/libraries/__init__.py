@@ -11,14 +11,20 @@ from workers.workload import Workload
 class Library(NamedTuple):
     module: str  # which a warm process imports ahead of its rounds
     extra: str  # of this project, which installs it
+    rests_on: tuple[str, ...] = ()  # further dependencies that choose its kernels
 
 
 # By the name of each package.
 LIBRARIES = {
-    "transformers": Library("workers.libraries.hf", "hf"),
+    "transformers": Library(
+        "workers.libraries.hf", "hf", ("package causal_conv1d", "package fla", "package mamba_ssm")
+    ),
     "peft": Library("peft", "hf"),
-    "timm": Library("workers.libraries.timm", "timm"),
+    "timm": Library("workers.libraries.timm", "timm", ("variable TIMM_FUSED_ATTN",)),
     "torchao": Library("torchao.quantization", "int8"),
+    "torch": Library("torch", "onnx"),
+    "onnx_ir": Library("onnx_ir", "onnx"),
+    "onnxscript": Library("workers.backends.onnxruntime.exporter", "onnx"),
 }
 MODEL_PREFIXES = {"hf": "transformers", "timm": "timm"}
 
@@ -27,6 +33,10 @@ def library_of(model: str) -> str | None:
     """Return the package that builds a model such as `timm:resnet50`."""
     prefix, colon, _ = model.partition(":")
     return MODEL_PREFIXES.get(prefix) if colon else None
+
+
+def is_onnx_file(model: str) -> bool:
+    return model.lower().endswith(".onnx")
 
 
 class Stack(NamedTuple):
@@ -42,6 +52,8 @@ class Stack(NamedTuple):
             packages.append("peft")
         if workload.framework == "torch" and workload.weights == "int8":
             packages.append("torchao")
+        if workload.framework == "onnxruntime" and not is_onnx_file(workload.model):
+            packages += ["torch", "onnx_ir", "onnxscript"]  # they export it
         return cls(workload.framework, tuple(packages))
 
 

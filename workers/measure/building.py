@@ -42,7 +42,7 @@ def loading_bytes(job: StepJob, device: Device) -> int:
     workload, limit_bytes = job.workload, job.memory_limit_bytes
     narrowed = workload.stored_bytes == 2
     spare_bytes = max(0, device.memory_bytes * 9 // 10 - limit_bytes)
-    if workload.weights == "int8":  # it is quantized from floats
+    if workload.weights == "int8" or workload.framework == "onnxruntime":  # these convert weights
         return min(3 * limit_bytes, spare_bytes)
     if costs := costs_of(workload):  # one tensor at a time, in float32 and on its way to 16 bits
         return (4 + 2 * narrowed) * max(costs.largest_parameter, workload.batch * costs.inputs)

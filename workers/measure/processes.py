@@ -27,6 +27,7 @@ class DeviceProcesses:
             "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # or merely asking for CUDA would spoil forks
             "OMP_NUM_THREADS": str(len(device.cores)),  # Ray sets it for its own reasons
             "TORCHINDUCTOR_COMPILE_THREADS": str(min(32, len(device.cores + device.spare_cores))),
+            "ORT_DISABLE_TELEMETRY": "1",  # a user's model may import ONNX Runtime in any framework
             "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES",  # or macOS aborts forked processes
         }
         # By stack, and by whether it runs the second job of a pair of which this device has both.

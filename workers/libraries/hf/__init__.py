@@ -2,13 +2,14 @@
 
 import os
 
-# The hub's client reads this when it is imported. A config may name a backbone to download.
-os.environ["HF_HUB_OFFLINE"] = "1"
+# These are read on import. A model might otherwise fetch a backbone, or run a kernel from the hub.
+os.environ.update(HF_HUB_OFFLINE="1", USE_HUB_KERNELS="0")
 
 from functools import partial
 from typing import Any
 
 import torch
+import transformers.modeling_layers  # noqa: F401 (every model needs it, and it takes a second)
 from torch import nn
 
 from workers.backends.base import UserModel

@@ -18,13 +18,39 @@ def read_sources(entry: PurePosixPath, files: Files) -> tuple[Sources, int]:
     """
     content = files.read(str(entry))
     if content is None:
-        raise ValueError(f"there is no file {entry} beside the sweep file")
+        raise ValueError(f"there is no file {entry} in {files.folder}")
     depth = _package_depth(entry, parse(content, str(entry)), files)
     packages = [entry.parent / ("../" * level) for level in range(depth + 1)]
-    roots = packages[-1], entry.parent
-    found = {str(entry): content}
-    queue = [str(entry)]
-    candidates = [f"{package}/__init__.py" for package in packages[:-1]]
+    markers = [f"{package}/__init__.py" for package in packages[:-1]]
+    found = _with_imports(str(entry), content, markers, (packages[-1], entry.parent), files)
+    first = entry.name, found.pop(str(entry))
+    folder = PurePosixPath(files.folder)
+    others = {os.path.relpath(folder / path, folder / entry.parent): found[path] for path in found}
+    return (first, *sorted(others.items())), depth
+
+
+def read_module_sources(entry: PurePosixPath, files: Files) -> Sources:
+    """Return the files of a module beside the sweep, by path from the sweep's folder."""
+    markers = [f"{package}/__init__.py" for package in entry.parents[:-1]]
+    content = files.used[str(entry)]
+    found = _with_imports(str(entry), content, markers, (PurePosixPath(),), files)
+    return ((str(entry), found.pop(str(entry))), *sorted(found.items()))
+
+
+def module_files(stem: str) -> tuple[str, str]:
+    """Return the files that a module may be, in the order in which Python tries them."""
+    return f"{stem}/__init__.py", f"{stem}.py"
+
+
+def _with_imports(
+    entry: str,
+    content: bytes,
+    candidates: list[str],
+    roots: tuple[PurePosixPath, ...],
+    files: Files,
+) -> dict[str, bytes]:
+    """Return the entry, the candidates that exist, and every local file that those import."""
+    found, queue = {entry: content}, [entry]
     while queue:
         if sum(map(len, found.values())) > MAX_BYTES:
             raise ValueError(f"{entry} and its imports are past the limit of {MAX_BYTES >> 20} MiB")
@@ -32,13 +58,10 @@ def read_sources(entry: PurePosixPath, files: Files) -> tuple[Sources, int]:
         candidates += _imported_files(parse(found[path], path), PurePosixPath(path).parent, roots)
         while candidates:
             candidate = os.path.normpath(candidates.pop())
-            if candidate not in found and (content := files.read(candidate)) is not None:
-                found[candidate] = content
+            if candidate not in found and (source := files.read(candidate)) is not None:
+                found[candidate] = source
                 queue.append(candidate)
-    first = entry.name, found.pop(str(entry))
-    folder = PurePosixPath(files.folder)
-    others = {os.path.relpath(folder / path, folder / entry.parent): found[path] for path in found}
-    return (first, *sorted(others.items())), depth
+    return found
 
 
 def _package_depth(entry: PurePosixPath, tree: ast.Module, files: Files) -> int:
@@ -69,8 +92,7 @@ def _imported_files(
         for start in dict.fromkeys(starts):
             for parts in modules:
                 for length in range(1, len(parts) + 1):
-                    stem = start.joinpath(*parts[:length])
-                    yield from (f"{stem}.py", f"{stem}/__init__.py")
+                    yield from module_files(str(start.joinpath(*parts[:length])))
 
 
 def parse(content: bytes, path: str) -> ast.Module:

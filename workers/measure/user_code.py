@@ -27,7 +27,8 @@ def unpack(code: UserCode, copy_root: Path) -> Path:
     """Return the sweep file's folder if its files here are the driver's, or else a copy of it."""
     shutil.rmtree(copy_root, ignore_errors=True)
     folder, files = Path(code.sweep_folder), code.all_files()
-    if all(fingerprint(folder / path) == digest_of(content) for path, content in files.items()):
+    same = (fingerprint(folder / path) == digest_of(content) for path, content in files.items())
+    if folder.is_dir() and all(same):
         return folder
     for path, content in files.items():
         copy = Path(f"{copy_root}{os.path.normpath(folder / path)}")
@@ -39,7 +40,7 @@ def unpack(code: UserCode, copy_root: Path) -> Path:
 
 def named_files(code: UserCode, workload: Workload) -> Iterator[Path]:
     """Yield the files that its text or its axes name, which compiled code might read unseen."""
-    own, *imported = (ast.parse(content) for _, content in code.files)
+    own, *imported = [ast.parse(content) for _, content in code.files] or [ast.parse("")]
     called = {code.function, *(node.id for node in ast.walk(own) if isinstance(node, ast.Name))}
     statements = [
         node for node in own.body if not isinstance(node, ast.FunctionDef) or node.name in called
@@ -57,7 +58,11 @@ def named_files(code: UserCode, workload: Workload) -> Iterator[Path]:
 def own_modules(code: UserCode) -> set[str]:
     """Return the names under which its files and their packages may be imported."""
     paths = (Path(code.folder, name).with_suffix("") for name, _ in code.files)
-    return {part for path in paths for part in path.parts}
+    return {part for path in paths for part in path.parts} | _top_package(code)
+
+
+def _top_package(code: UserCode) -> set[str]:
+    return {code.module.partition(".")[0]} if code.module else set()
 
 
 def import_model(code: UserCode, workload: Workload) -> tuple[UserModel, int]:
@@ -73,10 +78,13 @@ def import_model(code: UserCode, workload: Workload) -> tuple[UserModel, int]:
 
 
 def _import_entry(code: UserCode) -> ModuleType:
-    entry = Path(os.path.abspath(Path(code.folder, code.files[0][0])))  # noqa: PTH100 (lexical)
     for name, _ in code.files:
         # A local `utils` or `models` comes before one that a framework has imported.
         sys.modules.pop(Path(name).parts[0].removesuffix(".py"), None)
+    if code.module:
+        sys.path.insert(0 if code.files else len(sys.path), str(Path.cwd()))
+        return import_module(code.module)
+    entry = Path(os.path.abspath(Path(code.folder, code.files[0][0])))  # noqa: PTH100 (lexical)
     root = entry.parents[code.package_depth]
     sys.path[:0] = map(str, dict.fromkeys([root, entry.parent]))
     sys.path.append(str(Path.cwd()))
@@ -92,8 +100,11 @@ def _import_entry(code: UserCode) -> ModuleType:
 def users_line(error: BaseException, code: UserCode) -> str | None:
     """Return the innermost place in the user's files that the error passed, as `model.py:12`."""
     folder = Path(code.sweep_folder, code.folder)
-    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        file, module = frame.f_code.co_filename, str(frame.f_globals.get("__name__"))
         for name, _ in code.files:
-            if frame.filename.endswith(os.path.normpath(folder / name)):  # a copy's path does too
-                return f"{name}:{frame.lineno}"
+            if file.endswith(os.path.normpath(folder / name)):  # a copy's path does too
+                return f"{name}:{line}"
+        if module.partition(".")[0] in _top_package(code):
+            return f"{module}:{line}"
     return None

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from orchestrator.api.init import init
     from orchestrator.api.launch import launch
     from orchestrator.api.logs import FailureLog, logs
+    from orchestrator.api.measure import MeasuredRows, measure
     from orchestrator.api.models import models
     from orchestrator.api.partition import partition
     from orchestrator.api.plan import Plan, plan
@@ -34,6 +35,7 @@ __all__ = [
     "Imported",
     "InputError",
     "Interrupted",
+    "MeasuredRows",
     "OrchestrateError",
     "Plan",
     "Prediction",
@@ -50,6 +52,7 @@ __all__ = [
     "init",
     "launch",
     "logs",
+    "measure",
     "models",
     "partition",
     "plan",
@@ -70,6 +73,7 @@ _HOMES = {
     "api.export": ["results"],
     "api.import_": ["import_rows"],
     "api.logs": ["FailureLog"],
+    "api.measure": ["MeasuredRows"],
     "api.plan": ["Plan"],
     "api.status": ["sweeps"],
     "driver.progress": ["Progress", "Watcher"],

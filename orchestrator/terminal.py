@@ -1,9 +1,13 @@
 """Printing for people and for programs. All that a command prints goes through here."""
 
+import ctypes
 import json
+import os
 import re
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 
@@ -49,6 +53,21 @@ def console(*, stderr: bool = False) -> Console:
 def print_json(document: Any) -> None:
     # JSON escapes all but printable ASCII.
     print(json.dumps(document, indent=2, default=datetime.isoformat))
+
+
+@contextmanager
+def stdout_to_stderr() -> Iterator[None]:
+    """Keep what Python, compiled code and child processes print out of a JSON document."""
+    sys.stdout.flush()
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        ctypes.CDLL(None).fflush(None)
+        os.dup2(stdout, 1)
+        os.close(stdout)
 
 
 def print_command(*words: str) -> None:

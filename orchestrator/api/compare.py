@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from orchestrator.analysis.comparison import DEFAULT_THRESHOLD, Comparison, comp
 from orchestrator.analysis.gaps import count_unmeasured
 from orchestrator.analysis.selection import SelectedRows, Selection
 from orchestrator.analysis.table_rows import as_rows
-from orchestrator.api.lookup import PathLike, option, reading
+from orchestrator.api.lookup import PathLike, SweepLike, option, reading
 from orchestrator.rows.grouping import age, distinct, of_latest_environments
 from orchestrator.rows.imported import read_measurements
 from orchestrator.spec.columns import KEY
@@ -22,7 +23,7 @@ _TABLES = (".csv", ".tsv", ".parquet")
 
 
 def compare(
-    a: PathLike, b: PathLike, *, threshold: str | None = None, db: PathLike | None = None
+    a: SweepLike, b: SweepLike, *, threshold: str | None = None, db: PathLike | None = None
 ) -> Comparison:
     """Judge B against A, point by point. Each is an exported file or a sweep, perhaps narrowed.
 
@@ -30,7 +31,7 @@ def compare(
     The result's `exit_status` is that of a gate at this threshold.
     """
     limit = DEFAULT_THRESHOLD if threshold is None else option("threshold", _percentage, threshold)
-    first, second = (Selection.parse(os.fspath(side)) for side in (a, b))
+    first, second = _selection(a, db), _selection(b, db)
     of_a = _open(first.source, db)
     of_b = of_a if second.source == first.source else _open(second.source, db)
     baseline, candidate = of_a.select(first, second), of_b.select(second, first)
@@ -39,6 +40,13 @@ def compare(
             candidate, unmeasured=count_unmeasured(candidate, of_b.sweep, of_b.rows)
         )
     return compare_sides(baseline, candidate, limit, of_a.environments or of_b.environments)
+
+
+def _selection(side: SweepLike, db: PathLike | None) -> Selection:
+    if not isinstance(side, Mapping):
+        return Selection.parse(os.fspath(side))
+    with reading(db, side) as store:
+        return Selection(store.name, store.name, {})
 
 
 def _percentage(text: str) -> float:

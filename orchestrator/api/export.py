@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from orchestrator.api.lookup import PathLike, reading
+from orchestrator.api.lookup import PathLike, SweepLike, reading
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 
 def results(
-    sweep: PathLike | None = None, *, db: PathLike | None = None, all: bool = False
+    sweep: SweepLike | None = None, *, db: PathLike | None = None, all: bool = False
 ) -> "pa.Table":
     """Return a row for each finished point, device and label, of one sweep or of every one.
 
@@ -23,7 +23,7 @@ def results(
 
 
 def export(
-    sweep: PathLike | None = None,
+    sweep: SweepLike | None = None,
     *,
     output: PathLike,
     db: PathLike | None = None,

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any
 
-from orchestrator.api.lookup import PathLike, find_sweep, names_a_file, option
+from orchestrator.api.lookup import PathLike, SweepLike, find_sweep, given_sweep, option
 from orchestrator.cluster.address import check_address
 from orchestrator.driver.launch import run_launch
 from orchestrator.driver.progress import Watcher
@@ -30,7 +30,7 @@ _OPTIONS: dict[str, tuple[str, Callable[[str], Any]]] = {
 
 
 def launch(
-    sweep: PathLike,
+    sweep: SweepLike,
     *,
     db: PathLike | None = None,
     time_limit: str | float | None = None,
@@ -41,7 +41,7 @@ def launch(
     retry: str | Collection[str] = (),
     watcher: Watcher | None = None,
 ) -> Summary:
-    """Measure what the store lacks of a sweep, given as a file or a stored name.
+    """Measure what the store lacks of a sweep, given as a file, a mapping or a stored name.
 
     Limits are written as on the command line, or as seconds and bytes. Ctrl-C and SIGTERM raise
     `Interrupted`.
@@ -49,8 +49,9 @@ def launch(
     started = awake_s()
     options = amended(Options(), time_limit=time_limit, memory_limit=memory_limit, label=label)
     options = amended(options, address=address, wait=wait)
-    parsed = find_sweep(sweep, db)
-    request = Request(parsed, names_a_file(sweep), options, retried_statuses(retry), started)
+    given = given_sweep(sweep)
+    parsed = given or find_sweep(sweep, db)
+    request = Request(parsed, given is not None, options, retried_statuses(retry), started)
     return run_launch(request, locate(db), watcher or Watcher())
 
 

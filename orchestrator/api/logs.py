@@ -7,7 +7,7 @@ from functools import partial
 from itertools import chain
 from operator import itemgetter
 
-from orchestrator.api.lookup import PathLike, option, reading
+from orchestrator.api.lookup import PathLike, SweepLike, option, reading
 from orchestrator.rows.export import ARROW_TYPES
 from orchestrator.rows.points import describe_row
 from orchestrator.spec.columns import KEY
@@ -39,7 +39,7 @@ _cells = itemgetter(*(column.name for column in fields(FailureLog)[2:]))
 
 
 def logs(
-    sweep: PathLike, *, where: str | Iterable[str] = (), db: PathLike | None = None
+    sweep: SweepLike, *, where: str | Iterable[str] = (), db: PathLike | None = None
 ) -> list[FailureLog]:
     """Return the points of a sweep that failed and meet all conditions, such as "batch >= 64"."""
     with reading(db, sweep) as store:

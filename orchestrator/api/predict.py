@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from orchestrator.analysis.prediction import FIGURES, Prediction, implied_grid, predict_grid
-from orchestrator.api.lookup import PathLike, reading
+from orchestrator.api.lookup import PathLike, SweepLike, reading
 from orchestrator.errors import InputError
 from orchestrator.kinds import kind_of
 from orchestrator.rows.export import check_destination, table_of, write_table
@@ -18,7 +18,7 @@ _TYPES |= {"extrapolated": bool, "fits": bool, "detail": str}
 
 
 def predict(
-    sweep: PathLike, *, output: PathLike | None = None, db: PathLike | None = None
+    sweep: SweepLike, *, output: PathLike | None = None, db: PathLike | None = None
 ) -> Prediction:
     """Predict a sweep's unmeasured points from the rows stored under its name."""
     if output is not None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from orchestrator.analysis.study import Study
 from orchestrator.analysis.table_rows import as_rows
-from orchestrator.api.lookup import PathLike, reading
+from orchestrator.api.lookup import PathLike, SweepLike, reading
 from orchestrator.api.status import status_in
 from orchestrator.errors import InputError
 from orchestrator.reporting.report import Report, build_report
@@ -16,7 +16,7 @@ from orchestrator.store.sweeps import load_sweep, stored_names, sweep_names
 
 
 def report(
-    sweep: PathLike | None = None, *, output: PathLike | None = None, db: PathLike | None = None
+    sweep: SweepLike | None = None, *, output: PathLike | None = None, db: PathLike | None = None
 ) -> Report:
     """Analyse a sweep, or every sweep together. `output` gets the report as one HTML file."""
     if output is not None and Path(output).suffix.lower() not in (".html", ".htm"):

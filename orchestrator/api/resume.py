@@ -3,13 +3,13 @@
 from collections.abc import Collection
 
 from orchestrator.api.launch import amended, retried_statuses
-from orchestrator.api.lookup import OpenStore, PathLike, reading
+from orchestrator.api.lookup import OpenStore, PathLike, SweepLike, reading
 from orchestrator.driver.launch import run_launch
 from orchestrator.driver.progress import Watcher
 from orchestrator.driver.request import Request
 from orchestrator.driver.summary import Summary
 from orchestrator.errors import InputError
-from orchestrator.spec.sweep import Sweep
+from orchestrator.spec.sweep import Sweep, has_file
 from orchestrator.store.location import locate
 from orchestrator.store.status import read_status
 from orchestrator.store.sweeps import load_sweep, sweep_names
@@ -18,7 +18,7 @@ from workers.dependencies import ABSENT, digest_of, fingerprint
 
 
 def resume(
-    name: PathLike | None = None,
+    name: SweepLike | None = None,
     *,
     db: PathLike | None = None,
     time_limit: str | float | None = None,
@@ -41,7 +41,8 @@ def resume(
     )
     watcher = watcher or Watcher()
     if not store.file and _was_edited(stored):
-        watcher.notice(f"This is the stored copy. To take up your edits, resume {stored.path}.")
+        how = f"resume {stored.path}" if has_file(stored.path) else "repeat the call that began it"
+        watcher.notice(f"This is the stored copy. To take up your edits, {how}.")
     request = Request(store.file or stored, False, options, retried_statuses(retry), started)
     return run_launch(request, locate(db), watcher)
 

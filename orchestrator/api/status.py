@@ -1,10 +1,8 @@
 """`status` and `sweeps`. They work during a launch."""
 
-from pathlib import Path
-
-from orchestrator.api.lookup import OpenStore, PathLike, names_a_file, reading
+from orchestrator.api.lookup import OpenStore, PathLike, SweepLike, given_sweep, reading
 from orchestrator.spec.columns import DEFAULT_LABEL
-from orchestrator.spec.sweep import Sweep, read_sweep
+from orchestrator.spec.sweep import Sweep
 from orchestrator.store.database import NoStore
 from orchestrator.store.edits import as_edited
 from orchestrator.store.names import with_stored_name
@@ -21,12 +19,12 @@ def sweeps(*, db: PathLike | None = None) -> list[Status]:
         return []
 
 
-def status(sweep: PathLike, *, db: PathLike | None = None) -> Status:
+def status(sweep: SweepLike, *, db: PathLike | None = None) -> Status:
     """Return how far a sweep has come. A file is taken as it is now, launched or not."""
-    if not names_a_file(sweep):
+    file = given_sweep(sweep)
+    if file is None:
         with reading(db, sweep) as store:
             return status_in(store, store.name)
-    file = read_sweep(Path(sweep))
     try:
         with reading(db) as store:
             file = with_stored_name(store.connection, file)

@@ -48,12 +48,13 @@ app = typer.Typer(
     cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
 
-# Each command is the function of its name in the module of its name.
+# Each command is the function of its name in the module of its name, which may give its class.
 for name in (
-    *("init", "launch", "resume", "plan", "status", "logs", "export", "import_", "report"),
-    *("compare", "predict", "profile", "partition", "devices", "models"),
+    *("init", "measure", "launch", "resume", "plan", "status", "logs", "export", "import_"),
+    *("report", "compare", "predict", "profile", "partition", "devices", "models"),
 ):
-    app.command(name.rstrip("_"))(getattr(import_module(f"{__name__}.{name}"), name))
+    module = import_module(f"{__name__}.{name}")
+    app.command(name.rstrip("_"), cls=getattr(module, "COMMAND", None))(getattr(module, name))
 
 
 def _show_version(asked: bool) -> None:

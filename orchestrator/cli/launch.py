@@ -1,22 +1,14 @@
 """The command `launch`."""
 
-from typing import Annotated, Any
-
-from typer import Option
+from typing import Any
 
 import orchestrator
-from orchestrator.cli.launching import launching
+from orchestrator.cli.launching import Label, launching
 from orchestrator.cli.options import SweepArgument
 
 
 @launching
-def launch(
-    sweep: SweepArgument,
-    label: Annotated[
-        str | None, Option(help="Measure afresh under this label, and keep the old rows.")
-    ] = None,
-    **options: Any,
-) -> "orchestrator.Summary":
+def launch(sweep: SweepArgument, label: Label = None, **options: Any) -> "orchestrator.Summary":
     """Measure what the store lacks of a sweep. The same command resumes.
 
     Example: orchestrate launch sweeps/paradnn_fc.yaml --time-limit 5m --memory-limit 4GiB

@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 import orchestrator
-from orchestrator.errors import InputError
 from orchestrator.terminal import console
 from orchestrator.units import counted, format_duration
 
@@ -28,11 +27,8 @@ def profile(
     Example: orchestrate profile alexnet --side mobile --threads 1 --power-w 7.5 -o alexnet.yaml
     """
     from orchestrator.cli.display import Lines
+    from orchestrator.spec.words import read_axes
 
-    pairs = [text.partition("=") for text in axes or []]
-    if not all(sign for _, sign, _ in pairs):
-        raise InputError("--set takes AXIS=VALUE, such as batch=8")
-    values = {name: value for name, _, value in pairs}
     written = orchestrator.profile(
         model,
         side=side,
@@ -40,7 +36,7 @@ def profile(
         device=device,
         threads=threads,
         power_w=power_w,
-        axes=values,
+        axes=read_axes(axes or []),
         watcher=Lines(console(stderr=True)),
     )
     total_ms = sum(getattr(layer, f"{side.lower()}_ms") for layer in written.layers)

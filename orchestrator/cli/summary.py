@@ -1,8 +1,12 @@
 """The summary that closes a launch: what was found, what is left, and what to type next."""
 
+from collections.abc import Sequence
+
+from orchestrator.cli.rows import print_rows
 from orchestrator.driver.summary import Highlight, Reuse, Summary
 from orchestrator.rows.points import describe_row
-from orchestrator.spec.columns import DEFAULT_LABEL
+from orchestrator.spec.columns import DEFAULT_LABEL, Row
+from orchestrator.spec.settings import plain_name
 from orchestrator.store.location import locate, shown
 from orchestrator.terminal import console, print_command, print_table, status_counts
 from orchestrator.units import (
@@ -36,7 +40,8 @@ _ERRORS_SHOWN = 3
 _HOSTS_SHOWN = 4
 
 
-def print_summary(summary: Summary, db: str | None) -> None:
+def print_summary(summary: Summary, db: str | None, rows: Sequence[Row] = ()) -> None:
+    """`rows` take the place of the summary's own table."""
     status, out = summary.status, console()
     label = "" if status.label == DEFAULT_LABEL else f" (label {status.label})"
     rounds, elapsed = counted(summary.rounds_measured, "round"), format_duration(summary.elapsed_s)
@@ -56,7 +61,10 @@ def print_summary(summary: Summary, db: str | None) -> None:
         out.print(status.outdated_note)
     for device, spent in sorted(summary.spent_by_device.items()) if summary.rounds_measured else ():
         out.print(f"Time on {device}: {_uses(spent)}.")
-    if summary.highlights:
+    if rows:
+        out.print()
+        print_rows(rows)
+    elif summary.highlights:
         out.print()
         headers = ["device", "framework", "ok", "capped", "step", "best rate", "of peak"]
         print_table(headers, map(_cells, summary.highlights), left=2)
@@ -68,10 +76,10 @@ def print_summary(summary: Summary, db: str | None) -> None:
         for device, row in summary.best.items():
             best = row and f"{format_number(row[summary.search.objective])}, by {describe_row(row)}"
             out.print(f"  {device}: {best or 'no point qualifies'}")
-    if summary.errors:
+    if summary.errors and not rows:
         out.print()
-    for detail, count in list(summary.errors.items())[:_ERRORS_SHOWN]:
-        out.print(f"{counted(count, 'error')}: {detail}", style="red")
+        for detail, count in list(summary.errors.items())[:_ERRORS_SHOWN]:
+            out.print(f"{counted(count, 'error')}: {detail}", style="red")
 
     out.print("\nNext:")
     if summary.ending == "unavailable":
@@ -121,5 +129,5 @@ def _next_commands(summary: Summary) -> list[list[str]]:
         commands.append(["resume", name])
     if summary.status.pending < summary.status.total:
         commands.append(["report", name])
-        commands.append(["export", name, "-o", f"{name}.parquet"])
+        commands.append(["export", name, "-o", f"{plain_name(name)}.parquet"])
     return commands

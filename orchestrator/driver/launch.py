@@ -70,7 +70,7 @@ def _claim(request: Request, watcher: Watcher, connection: Connection) -> Reques
     if request.is_new_file:
         sweep = with_stored_name(connection, sweep, request.options.label)
     if sweep.name != request.sweep.name:
-        watcher.notice(f"Another file is '{request.sweep.name}' here, so this is '{sweep.name}'.")
+        watcher.notice(f"Another sweep is '{request.sweep.name}' here, so this is '{sweep.name}'.")
     claim_name(connection, sweep, request.options)
     return replace(request, sweep=sweep)
 

@@ -1,9 +1,7 @@
 """Profiling a model's layers on this machine's own device, with no Ray."""
 
-import json
 import logging
 import math
-import re
 from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
@@ -14,8 +12,7 @@ from orchestrator.errors import InputError, OrchestrateError
 from orchestrator.files import replacing
 from orchestrator.offload.layer_profile import LayerProfile, read_profile
 from orchestrator.sources.rules import limits_for, step_job, why_unsupported
-from orchestrator.spec.attachments import Files
-from orchestrator.spec.sweep import Sweep, parse_sweep
+from orchestrator.spec.sweep import Sweep, sweep_of_mapping
 from workers.actor import Worker
 from workers.device_info import DeviceSlot
 from workers.devices import describe
@@ -51,20 +48,12 @@ def profile_into(
 
 
 def _sweep_of(axes: Mapping[str, object]) -> Sweep:
-    """The axes go through a sweep file's text, so that they are read and checked as there."""
     grid = {"network": "4g", **axes}
-    entries = ", ".join(f"{json.dumps(name)}: {_as_yaml(value)}" for name, value in grid.items())
-    text = f"grid: {{{entries}}}\noffload: {{mobile: {{}}, cloud: {{}}}}\nmeasure: {{time: 2s}}"
-    sweep = parse_sweep(text.encode(), "profile", "profile", Files(Path()))
+    sides: dict[str, object] = {"mobile": {}, "cloud": {}}
+    sweep = sweep_of_mapping({"grid": grid, "offload": sides, "measure": {"time": "2s"}})
     if len(sweep.kind_points) > 1:
         raise InputError("A profile is of one model: give each axis one value.")
     return sweep
-
-
-def _as_yaml(value: object) -> str:
-    """A word from the command line stays unquoted, so that `8` is a number."""
-    is_word = isinstance(value, str) and re.fullmatch(r"-?[\w.+][\w.+-]*", value)
-    return str(value) if is_word else json.dumps(value)
 
 
 def _measure(sweep: Sweep, device_type: str, threads: int | None, watcher: Watcher) -> LayerTimes:

@@ -6,7 +6,7 @@ and `6.4e1` can be one value, and `no` is never taken for a boolean by accident.
 
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
@@ -21,7 +21,7 @@ from orchestrator.errors import InputError
 
 MAX_BYTES = 128 * 1024
 _MAX_VALUES = 200_000  # aliases can multiply a small file
-_MAX_DEPTH = 20
+MAX_DEPTH = 20
 
 Data = dict[str, "Data"] | list["Data"] | str | None
 KeyPath = tuple[str | int, ...]
@@ -38,11 +38,20 @@ def normal_key(key: str) -> str:
     return re.sub(r"[\s-]+", "_", key.strip().lower())
 
 
+class DocumentError(InputError):
+    """A problem with the value under some keys. `location` is a file and a line, or is empty."""
+
+    def __init__(self, problem: str, keys: Sequence[str] = (), location: str = "") -> None:
+        super().__init__(": ".join(filter(None, [location, ".".join(keys), problem])))
+        self.problem = problem
+        self.keys = keys
+
+
 @dataclass(frozen=True)
 class Place:
     """A position in a document, for errors."""
 
-    origin: str
+    origin: str  # empty for a text that the user never saw, in which only the keys mean anything
     lines: dict[KeyPath, int]
     path: KeyPath = ()
 
@@ -53,9 +62,9 @@ class Place:
         known = self.path
         while known and known not in self.lines:
             known = known[:-1]
-        keys = ".".join(key for key in self.path if isinstance(key, str))
-        location = f"{self.origin}:{self.lines.get(known, 1)}"
-        return InputError(f"{location}: {keys}: {problem}" if keys else f"{location}: {problem}")
+        keys = [key for key in self.path if isinstance(key, str)]
+        location = self.origin and f"{self.origin}:{self.lines.get(known, 1)}"
+        return DocumentError(problem, keys, location)
 
 
 def one_or_many(data: Data, place: Place) -> list[tuple[Data, Place]]:
@@ -97,7 +106,8 @@ def read_file(path: Path, max_bytes: int = MAX_BYTES) -> tuple[Data, Place]:
 
 def read_document(content: bytes, origin: str, max_bytes: int = MAX_BYTES) -> tuple[Data, Place]:
     if len(content) > max_bytes:
-        raise InputError(f"{origin}: larger than the limit of {max_bytes // 1024:,} KiB")
+        problem = f"larger than the limit of {max_bytes // 1024:,} KiB"
+        raise InputError(f"{origin or 'the sweep'}: {problem}")
     root = Place(origin, {})
     content = content.replace("\N{NO-BREAK SPACE}".encode(), b" ")  # as pasted from a web page
     try:
@@ -123,7 +133,7 @@ def _syntax_message(error: MarkedYAMLError, origin: str) -> str:
 
 def _convert(node: Node, place: Place) -> Data:
     place.lines.setdefault(place.path, node.start_mark.line + 1)
-    if len(place.path) > _MAX_DEPTH or len(place.lines) > _MAX_VALUES:
+    if len(place.path) > MAX_DEPTH or len(place.lines) > _MAX_VALUES:
         outermost = Place(place.origin, place.lines, place.path[:1])
         raise outermost.error("is nested too deeply, or its aliases expand to too much")
     if isinstance(node, SequenceNode):

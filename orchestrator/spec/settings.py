@@ -1,6 +1,7 @@
 """What a sweep file says beside its points: its name, limits, method and prices."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Collection, Iterable
 from contextlib import suppress
@@ -31,6 +32,11 @@ def check_name(text: str) -> str:
     return name
 
 
+def plain_name(text: str) -> str:
+    """Return the text as a word that is safe as a file's name and on a command line."""
+    return re.sub(r"[^\w.-]+", "-", text).strip("-.") or "sweep"
+
+
 def _read_price(data: Any) -> float:
     with suppress(ValueError):
         if 0 < (price := float(scalar_text(data))) < math.inf:
@@ -47,6 +53,7 @@ class Measure(StrictModel):
 
     rounds: Annotated[int, from_text(partial(whole_number, maximum=1000))] = 1
     time: Duration = 1.0
+    steps: Annotated[int, from_text(partial(whole_number, minimum=0, maximum=100_000))] = 0
     gap: Annotated[float, from_text(parse_wait)] = 20.0
     breakdown: Switch = False
     cold: Switch = False
@@ -66,7 +73,7 @@ class Settings(StrictModel):
     def check_keys(cls, given: Iterable[str], valid: Collection[str]) -> None:
         for key in given:
             if key in _AXES:
-                raise KeyProblem("is an axis; indent it under `grid`, beside `model`", key)
+                raise KeyProblem("is an axis; put it under `grid`, beside `model`", key)
         super().check_keys(given, [*SECTIONS, *valid])
 
     @field_validator("prices", mode="before")

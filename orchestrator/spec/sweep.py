@@ -1,22 +1,27 @@
-"""A whole sweep file."""
+"""A whole sweep, from a file or from a mapping."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
 from orchestrator.kinds import KINDS
 from orchestrator.spec.attachments import Files
 from orchestrator.spec.axes import EVERY_DEVICE
-from orchestrator.spec.document import read_document, read_start
+from orchestrator.spec.document import Place, read_document, read_start
 from orchestrator.spec.grid import Grid, read_grid
 from orchestrator.spec.kind import KindPoint, SweepKind
+from orchestrator.spec.mapping import as_yaml
 from orchestrator.spec.point import point_id
 from orchestrator.spec.search import Search, read_search
-from orchestrator.spec.settings import SECTIONS, Settings
+from orchestrator.spec.settings import SECTIONS, Settings, plain_name
 from orchestrator.spec.validation import validate
 from workers.dependencies import digest_of, fingerprint, sweep_file
 from workers.protocol import UNKNOWN_FOLDER
+
+_NO_FILE = "<mapping>"  # ends the path of a sweep that has a folder, but no file
 
 
 @dataclass(frozen=True)
@@ -80,9 +85,24 @@ class Sweep:
         return self.path.parent if self.path else Path(UNKNOWN_FOLDER)
 
 
+def has_file(path: Path | None) -> bool:
+    """Whether the sweep of this path came from a file, as all of release 0.1.0 did."""
+    return path is None or path.name != _NO_FILE
+
+
 def read_sweep(path: Path) -> Sweep:
     sweep = parse_sweep(read_start(path), str(path), path.stem, Files(path.parent))
     return replace(sweep, path=path.parent.resolve() / path.name)
+
+
+def sweep_of_mapping(mapping: Mapping[str, Any]) -> Sweep:
+    """Its files are relative to the working folder. Its default name ends in a hash of it."""
+    content, folder = as_yaml(mapping, Place("", {})).encode(), Path.cwd()
+    sweep = replace(parse_sweep(content, "", "unnamed", Files(folder)), path=folder / _NO_FILE)
+    if sweep.has_own_name:
+        return sweep
+    model = re.split("[:/]", min(sweep.grid.models()))[-1]
+    return sweep.renamed(f"{plain_name(model)[:60]}-{digest_of(content)[:4]}")
 
 
 def parse_sweep(content: bytes, origin: str, default_name: str, files: Files) -> Sweep:
@@ -93,7 +113,7 @@ def parse_sweep(content: bytes, origin: str, default_name: str, files: Files) ->
     given = {key: value for key, value in data.items() if key not in SECTIONS and key[:2] != "x_"}
     settings = validate(Settings, {"name": default_name} | given, root)
     if "grid" not in data:
-        raise root.error("a sweep file needs a `grid`, such as `grid: {model: fc}`")
+        raise root.error("a sweep needs a `grid`, such as `grid: {model: fc}`")
     kind = next((KINDS[key] for key in data if key in KINDS), None)
     if kind and "search" in data:
         raise root.at("search").error(

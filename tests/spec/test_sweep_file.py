@@ -89,7 +89,7 @@ def test_a_file_as_people_write_it_gives_the_same_points(text):
         (CLEAN.replace("[2, 4]", "[2, 4"), "not valid YAML"),
         (CLEAN.replace("  layers", "\tlayers"), ":3: not valid YAML: found a tab"),
         (CLEAN + "---\n" + CLEAN, "not valid YAML"),
-        (CLEAN + "batch: 3\n", ":6: batch: is an axis; indent it under `grid`"),
+        (CLEAN + "batch: 3\n", ":6: batch: is an axis; put it under `grid`"),
         (CLEAN + "  max_step: 3s\n", "move it out of `grid`"),
         (CLEAN + "time_limit: soon\n", ":6: time_limit: 'soon' is not a duration"),
         (CLEAN + "measure: 3\n", "measure: must be a mapping"),

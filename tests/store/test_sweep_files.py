@@ -1,11 +1,11 @@
-"""Sweep files that share a name, or that are edited after a launch."""
+"""Sweep files and mappings that share a name, or that are edited after a launch."""
 
 import shutil
 
 import pytest
 
 import orchestrator
-from orchestrator.spec.sweep import read_sweep
+from orchestrator.api.lookup import given_sweep
 from orchestrator.store.database import Database
 from orchestrator.store.names import with_stored_name
 from workers.dependencies import fingerprint
@@ -35,10 +35,10 @@ def write(tmp_path, monkeypatch):
 
 @pytest.fixture
 def launch(sqlite_store):
-    def launch(file, label="default"):
+    def launch(given, label="default"):
         with Database(sqlite_store.location, writing=True) as store, store.transaction() as reader:
-            sweep = with_stored_name(reader, read_sweep(file), label)
-        loaded = {"file config.json": fingerprint(file.with_name("config.json"))}
+            sweep = with_stored_name(reader, given_sweep(given), label)
+        loaded = {"file config.json": fingerprint(sweep.folder / "config.json")}
         sqlite_store.launch_sweep(sweep, label, respond=respond, loaded=loaded)
         return sweep.name
 
@@ -94,3 +94,37 @@ def test_the_status_of_a_file_follows_an_edit(write, launch, tmp_path, path, tex
     status = orchestrator.status(file)
     assert (status.edited, status.total, status.pending) == (True, total, pending)
     assert orchestrator.status("sweep").pending == 0
+
+
+def mapping(batch, **others):
+    return {"grid": {"model": "m.py:net", "batch": batch}, **others}
+
+
+def test_two_mappings_keep_their_own_rows_and_each_finds_its_own(write, launch):
+    write("sweep.yaml")
+    names = [launch(mapping(batch)) for batch in (1, 2, 1)]
+    assert names[0] == names[2] != names[1]
+    for batch in 1, 2:
+        assert orchestrator.results(mapping(batch))["batch"].to_pylist() == [batch]
+        assert orchestrator.status(mapping(batch)).pending == 0
+    assert orchestrator.status(mapping(3)).pending == 1
+    assert orchestrator.plan(names[0]).points == 1
+    assert orchestrator.report(mapping(1)).title == names[0]
+    assert orchestrator.compare(mapping(1), mapping(1)).changes
+
+
+def test_a_mapping_may_add_to_the_sweep_of_its_name_and_replace_none(write, launch):
+    launch(write("file.yaml"))
+    assert launch(mapping(1, name="own")) == launch(mapping([1, 2], name="own")) == "own"
+    for other in mapping(3, name="own"), mapping([1, 2], name="file"):
+        with pytest.raises(orchestrator.InputError, match=r"^name: '\w+' is taken by"):
+            launch(other)
+    assert launch(write("bench/own.yaml")) == "bench-own"
+
+
+def test_one_mapping_in_two_folders_is_two_sweeps_of_their_models(write, launch, monkeypatch):
+    names = set()
+    for folder in "ab":
+        monkeypatch.chdir(write(f"{folder}/sweep.yaml").parent)
+        names.add(launch(mapping(1)))
+    assert len(names) == 2

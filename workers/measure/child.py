@@ -52,9 +52,11 @@ def do_jobs(backend_type: type[Backend], scratch: Scratch, supervisor: Connectio
     while True:
         assignment: Assignment = supervisor.recv()
         job, progress = assignment.job, _ProgressSender(supervisor)
-        reporter = Reporter(progress.send, _take_cores(assignment))
+        reporter = Reporter(progress.send, take_cores(assignment))
         try:
-            backend = backend or _start(backend_type, assignment, len(reporter.cores), folder)
+            backend = backend or start_backend(
+                backend_type, assignment, len(reporter.cores), folder
+            )
             runner: Any = _compile if isinstance(job, CompileJob) else resolve_name(job.runner)
             reporter.enter(Stage.COMPILING)
             if isinstance(job, StepJob):
@@ -109,7 +111,7 @@ def _enter_users_folder(code: UserCode, workload: Workload, scratch: Scratch) ->
     return trace
 
 
-def _take_cores(assignment: Assignment) -> tuple[int, ...]:
+def take_cores(assignment: Assignment) -> tuple[int, ...]:
     """Move to the cores on which the job is built, and return those on which it is timed."""
     job, device = assignment.job, assignment.device
     if isinstance(job, CompileJob):
@@ -122,7 +124,9 @@ def _take_cores(assignment: Assignment) -> tuple[int, ...]:
     return cores
 
 
-def _start(backend: type[Backend], assignment: Assignment, threads: int, folder: Path) -> Backend:
+def start_backend(
+    backend: type[Backend], assignment: Assignment, threads: int, folder: Path
+) -> Backend:
     for name, value in assignment.variables.items():
         if value is None:
             os.environ.pop(name, None)

@@ -6,17 +6,18 @@ from functools import lru_cache
 
 from orchestrator.rows.cells import MISSING, Numbers, has_id, truth
 from orchestrator.rows.points import workload_with
+from orchestrator.spec.axes import AXES
 from orchestrator.spec.columns import LARGEST_INTEGER, Row
 from orchestrator.spec.model_axes import axis_reader
 from workers.models import MODELS, costs_of
-from workers.models.model import Size
-from workers.optimizers import STATE_TENSORS
-from workers.workload import PRECISIONS, AxisValue, Workload
+from workers.models.model import BadSize, Size
+from workers.workload import AxisValue, Workload
 
 MARK = "built_in"  # a column in which a file may say which it is
 
 _ANY_AXIS = {name for model in MODELS.values() for name in model.axes}
 _FIGURES = re.compile(r"[\d\W]*\d[\d\Wx]*")  # such as 160, 0.5 or 160x160
+_DECIDE_TRAFFIC = ("precision", "optimizer", "weights")  # an import may give them any value
 _ROUNDING = 0.01  # published counts have three or four digits
 
 
@@ -38,6 +39,12 @@ def built_in_workload(row: Row, own: Row, request: Row | None, numbers: Numbers)
         return None
     axes = tuple((axis, _axis(name, axis, own.get(axis), numbers)) for axis in MODELS[name].axes)
     ran = workload_with(row, axes, built_in=True)
+    try:
+        MODELS[name].products({axis: [value] for axis, value in axes})
+    except BadSize:
+        if declared:
+            raise
+        return None
     if declared:
         return ran
     if others and not axes:
@@ -62,7 +69,7 @@ def built_in_counts(ran: Workload) -> Row:
     counts = {"params": costs.params, "flops": costs.flops(ran)}
     if counts["flops"] > LARGEST_INTEGER:
         raise ValueError("its step is past the limit of 9.2e18 FLOP")
-    if ran.precision in PRECISIONS and ran.optimizer in (None, *STATE_TENSORS):
+    if all(getattr(ran, name) in (None, *AXES[name].choices) for name in _DECIDE_TRAFFIC):
         counts["bytes_moved"] = costs.bytes_moved(ran)
     return counts
 

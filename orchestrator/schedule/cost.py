@@ -64,7 +64,8 @@ def features_of(workload: Workload, rounds: int = 1, compilations: int = 0) -> F
         elements = examples * _ELEMENTS_WITHOUT_A_GRAPH
         return Features(rounds, 0, 0, elements, 0, rounds, compilations)
     layers, params = rounds * costs.layers, rounds * costs.params
-    elements, flops = examples * (costs.inputs + costs.activations), rounds * costs.flops(workload)
+    elements = examples * (costs.inputs + costs.activations + costs.cache)
+    flops = rounds * costs.flops(workload)
     compiled_layers = compilations * costs.layers
     return Features(rounds, layers, params, elements, flops, 0, compilations, compiled_layers)
 

@@ -13,13 +13,14 @@ from workers.frameworks import FRAMEWORKS
 from workers.keeping import is_small
 from workers.models import MODELS, costs_of, graph_of, without_depth
 from workers.models.method import loops_over_time
+from workers.models.serving import in_mode
 from workers.workload import SETTINGS, ModelAxes, Workload
 
 # A layer that computes for this long hides the launch of its kernels, even on a busy host.
 _HIDES_LAUNCHES_S = 150e-6
 _FASTEST_FLOPS_PER_S = {"fp32": 100e12, "tf32": 1200e12, "bf16": 2500e12, "fp16": 2500e12}
 # Any other setting, and so any new one, is taken to give a layer other kernels.
-_SAME_KERNELS = ("mode", "optimizer", "infeed")  # of the mode, only a backward pass counts
+_SAME_KERNELS = ("mode", "optimizer", "infeed")  # a mode counts by its layers and backward pass
 _kernel_axes = attrgetter("batch", *(name for name in SETTINGS if name not in _SAME_KERNELS))
 
 _Kernels = tuple[str, tuple[Any, bool, bool]]  # a layer, and the settings that shape it
@@ -79,7 +80,8 @@ class Requirements:
             return set()
         # A larger step has another pool of memory, and so another cache.
         settings = _kernel_axes(workload), not workload.has_gradients, self._is_small(workload)
-        layers = _matmul_layers(workload.model, without_depth(workload.model, workload.model_axes))
+        axes = without_depth(workload.model, workload.model_axes)
+        layers = _matmul_layers(workload.model, axes, workload.mode)
         return {(layer, settings) for layer in layers} - self._tuned
 
     def learn(self, workload: Workload) -> list[Workload]:
@@ -118,7 +120,7 @@ class Requirements:
 
 
 @lru_cache(maxsize=2**16)
-def _matmul_layers(model: str, axes: ModelAxes) -> frozenset[str]:
+def _matmul_layers(model: str, axes: ModelAxes, mode: str) -> frozenset[str]:
     """Return the distinct layers that multiply matrices, which are those that XLA tunes."""
-    layers = (layer for layer in graph_of(model, axes).layers if layer.multiply_adds)
+    layers = (layer for layer in in_mode(graph_of(model, axes), mode).layers if layer.multiply_adds)
     return frozenset(repr((layer.op, layer.input_shapes)) for layer in layers)

@@ -13,8 +13,8 @@ from support import GIB, device, fc, workload_of
 
 from workers.actor import Worker
 from workers.backends.jax.chips import Placement
+from workers.backends.jax.graph_step import GraphStep
 from workers.backends.jax.programs import ProgramCache
-from workers.backends.jax.step import GraphStep
 from workers.device_info import DeviceSlot
 from workers.devices import describe, tpu
 from workers.devices.shares import share_of

@@ -6,7 +6,8 @@ from importlib import import_module
 import jax
 import numpy as np
 import pytest
-from support import INSTALLED, workload_of
+import support
+from support import workload_of
 
 from workers.backends import load_backend
 from workers.backends.jax.tensors import DeviceTensors
@@ -15,6 +16,8 @@ from workers.errors import Unsupported
 from workers.models import MODELS, graph_of, ops
 from workers.models.graph import INPUT, GraphBuilder
 
+# ONNX Runtime lowers no graph: it runs torch's export, and checks that itself.
+INSTALLED = [name for name in support.INSTALLED if name != "onnxruntime"]
 OTHERS = [name for name in INSTALLED if name != "torch"]
 
 
@@ -119,7 +122,10 @@ def test_the_graphs_above_use_every_operation_of_every_model():
         used = (layer.op for build in graphs for layer in build().layers)
         return {(type(op), getattr(op, "kind", None)) for op in used}
 
-    assert kinds(map(built_in, MODELS)) - kinds(GRAPHS.values()) == {(ops.Dropout, None)}
+    # `decoder` is held to transformers instead.
+    assert kinds(map(built_in, MODELS.keys() - {"decoder"})) - kinds(GRAPHS.values()) == {
+        (ops.Dropout, None)
+    }
 
 
 @pytest.mark.parametrize("framework", INSTALLED)
@@ -184,3 +190,47 @@ def test_a_batch_fed_from_the_host_is_the_same_batch(framework):
     step.feed()
     step.run()
     assert_close(step.result(), in_torch("parts", "forward").result())
+
+
+@pytest.mark.parametrize("framework", [name for name in OTHERS if name != "jax"])
+def test_the_other_frameworks_refuse_a_language_model(framework):
+    with pytest.raises(Unsupported, match="runs in torch and JAX"):
+        stepped(built_in("decoder")(), framework)
+
+
+@pytest.mark.parametrize("framework", ["torch", "jax"])
+@pytest.mark.parametrize("name", ["images", "transformer", "lstm"])
+def test_checkpointing_changes_no_gradient(name, framework):
+    step = stepped(GRAPHS[name](), framework, mode="forward_backward", checkpointing=True)
+    gradients = dict(step.gradients())
+    for weight, wanted in in_torch(name, "forward_backward").gradients():
+        assert_close(gradients[weight], wanted, 1e-3)
+
+
+@pytest.mark.parametrize("framework", ["torch", "jax"])
+def test_checkpointing_needs_blocks(framework):
+    with pytest.raises(Unsupported, match="no blocks"):
+        stepped(parts(), framework, checkpointing=True)
+
+
+@pytest.mark.parametrize("framework", [name for name in INSTALLED if name != "pytensor"])
+def test_weights_are_stored_as_asked(framework, monkeypatch):
+    def in_16_bits(step):
+        return all((part == part.astype(jax.numpy.bfloat16)).all() for _, part in step.weights())
+
+    exact = in_torch("parts", "forward")
+    cast = stepped(parts(), framework, mode="forward", precision="bf16", weights="fp32")
+    assert_close(cast.result(), exact.result(), 0.03)
+    assert (cast.result() != exact.result()).all()
+    assert not in_16_bits(cast)
+
+    monkeypatch.setattr("workers.optimizers.LEARNING_RATE", 0.1)
+    optimizer = "rmsprop" if framework == "tensorflow" else "adam"
+    mixed, pure = (
+        stepped(parts(), framework, optimizer=optimizer, precision="bf16", weights=weights)
+        for weights in ("fp32", "bf16")
+    )
+    pure.run(), mixed.run()
+    assert in_16_bits(pure)
+    for (_, actual), (_, wanted) in zip(pure.weights(), mixed.weights(), strict=True):
+        assert_close(actual.astype(np.float32), wanted, 0.1)

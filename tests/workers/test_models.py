@@ -22,6 +22,7 @@ from workers.models.bulk import counts_in_bulk
 from workers.models.costs import Costs
 from workers.models.method import as_it_runs, method_version
 from workers.models.model import Size
+from workers.models.serving import in_mode
 from workers.workload import MAX, MAX_BATCH, SETTINGS, Workload
 
 
@@ -112,9 +113,9 @@ def test_forward_flops_equal_those_of_jaxs_trace(model):
     inputs = batch_of(graph, 2)[0]
     like = spec(inputs.shape, dtype="int32" if inputs.bound else "float32")
     traced = count_matmul_flops(jax.make_jaxpr(forward)(weights, like)).flops
-    # JAX also computes the masked half of causal attention: 2 layers, 64 steps, 256 wide.
-    masked = 2 * 2 * 2 * 64 * 63 * 256 if model == "transformer" else 0
-    assert traced == counts_of(workload).flops + masked
+    # JAX also computes the masked half of causal attention, by layers, steps and width.
+    masked = {"transformer": 2 * 64 * 63 * 256, "decoder": 4 * 128 * 127 * 512}
+    assert traced == counts_of(workload).flops + 2 * 2 * masked.get(model, 0)
 
 
 def test_the_trace_counts_each_gradient_of_a_transposed_convolution_like_its_forward_pass():
@@ -143,7 +144,12 @@ def varied_workloads(model, count, most):
 
     workloads = []
     for _ in range(count):
-        axes = tuple((name, draw(name, axis)) for name, axis in model.axes.items())
+        sizes = {name: draw(name, axis) for name, axis in model.axes.items()}
+        if model.name == "decoder":  # its sizes must go together
+            sizes["heads"] = min(sizes["heads"], sizes["width"])
+            sizes["kv_heads"] = min(sizes["kv_heads"], sizes["heads"])
+            sizes["active_experts"] = min(sizes["active_experts"], sizes["experts"])
+        axes = tuple(sizes.items())
         settings = {name: generator.choice(values) for name, values in options.items()}
         batch = generator.choice([MAX, 1, 7, MAX_BATCH])
         workloads.append(without_idle_axes(Workload(model.name, axes, batch, **settings)))
@@ -166,7 +172,8 @@ def test_counts_in_bulk_are_those_of_one_workload_at_a_time(model):
 def test_the_costs_of_repeated_blocks_are_those_of_the_whole_graph(model):
     for number, workload in enumerate(varied_workloads(model, 24, most=3000)):
         axes = tuple((dict(workload.model_axes) | {model.depth: 3 + number % 3}).items())
-        assert shape_costs(model.name, axes) == Costs.of(graph_of(model.name, axes))
+        whole = in_mode(graph_of(model.name, axes), workload.mode)
+        assert shape_costs(model.name, axes, workload.mode) == Costs.of(whole)
 
 
 @pytest.mark.parametrize(

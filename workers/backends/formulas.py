@@ -5,8 +5,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from workers import optimizers
+from workers.errors import Unsupported
 from workers.models import ops
-from workers.models.graph import Layer
+from workers.models.graph import Graph, Layer
 
 Tensor = Any
 State = list[Tensor]
@@ -23,6 +24,11 @@ class Primitives(NamedTuple):
     linear: Callable[[Tensor, Tensor, Tensor, bool], Tensor]
     # Runs a cell over a batch of sequences, forwards or in reverse, and stacks its first state.
     scan: Callable[[Cell, State, Tensor, bool], Tensor]
+
+
+def refuse_language_models(graph: Graph) -> None:
+    if any(isinstance(layer.op, ops.SelfAttention) for layer in graph.layers):
+        raise Unsupported("`decoder` runs in torch and JAX, which have fused attention")
 
 
 def apply_layer(

@@ -35,6 +35,7 @@ class PyTensorBackend(Backend):
             numba_cache.NUMBA_CACHE_PATH.mkdir(exist_ok=True)
 
     def step(self, graph: Graph, workload: Workload) -> Step:
+        formulas.refuse_language_models(graph)
         if workload.precision != "fp32":
             raise Unsupported("PyTensor has no 16-bit arithmetic")
         return _Step(graph, workload)

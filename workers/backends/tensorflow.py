@@ -14,6 +14,7 @@ from workers.backends import formulas
 from workers.backends.base import Backend, Call, Runnable, Step
 from workers.backends.formulas import State, Tensor
 from workers.backends.tensors import Array, RandomTensor, batch_of, draw_on_host
+from workers.errors import Unsupported
 from workers.models import ops
 from workers.models.graph import Graph, Layer
 from workers.workload import Workload
@@ -30,6 +31,9 @@ class TensorFlowBackend(Backend):
             os.environ["TF_XLA_FLAGS"] = f"{os.environ.get('TF_XLA_FLAGS', '')} {flag}"
 
     def step(self, graph: Graph, workload: Workload) -> Step:
+        formulas.refuse_language_models(graph)
+        if workload.stored_bytes == 2 and workload.optimizer in ("adam", "adamw"):
+            raise Unsupported("its fused Adam would round its own constants to 16 bits")
         return _Step(graph, workload)
 
     def matrix_product(self, left: RandomTensor, right: RandomTensor, precision: str) -> Runnable:
@@ -120,7 +124,9 @@ class _Step(Step):
     def _loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
         if self._graph.loss == "cross_entropy":
             return tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(targets, outputs))
-        return tf.reduce_mean(tf.square(outputs if targets is None else outputs - targets))
+        return tf.reduce_mean(
+            tf.square(outputs if targets is None else outputs - tf.cast(targets, tf.float32))
+        )
 
 
 def _update(optimizer: str, weight: Tensor, gradient: Tensor, state: State, steps: Tensor) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workers.models.graph import Graph
-from workers.models.ops import Parameter, Shape
+from workers.models.ops import ROTARY_BASE, Parameter, SelfAttention, Shape
 
 Array = NDArray[Any]
 
@@ -72,6 +72,25 @@ def batch_of(graph: Graph, batch: int) -> list[RandomTensor]:
     elif graph.loss == "squared_error":
         tensors.append(RandomTensor("targets", (batch, *graph.output.shape)))
     return tensors
+
+
+def cache_of(graph: Graph, batch: int) -> dict[str, tuple[RandomTensor, RandomTensor]]:
+    """Return the keys and the values of each layer that has a cache."""
+    cache = {}
+    for layer in graph.layers:
+        if isinstance(layer.op, SelfAttention) and layer.op.has_cache:
+            shape = batch, *layer.op.cache_shape(layer.input_shapes)
+            name = layer.name
+            cache[name] = RandomTensor(f"{name}.keys", shape), RandomTensor(f"{name}.values", shape)
+    return cache
+
+
+def rotary_table(op: SelfAttention, tokens: int) -> Array:
+    """Return the factors of a head and of its swapped halves, as (2, tokens, 1, head)."""
+    speeds = ROTARY_BASE ** (-np.arange(0, op.head, 2) / op.head)
+    angles = np.arange(op.earlier, op.earlier + tokens)[:, None, None] * speeds
+    cosines, sines = np.cos(angles), np.sin(angles)
+    return np.stack([np.dstack([cosines, cosines]), np.dstack([-sines, sines])]).astype(np.float32)
 
 
 def magnitude_on_host(values: Array) -> float:

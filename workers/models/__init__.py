@@ -7,12 +7,14 @@ from workers.models.costs import Costs
 from workers.models.elementwise import cached_unless_arrays
 from workers.models.graph import Graph
 from workers.models.memory import estimate_bytes
+from workers.models.serving import in_mode
 from workers.models.zoo import MODELS as MODELS
 from workers.outcomes import Counts
-from workers.workload import MAX, ModelAxes, Workload
+from workers.workload import CACHE_MODES, MAX, ModelAxes, Workload
 
 
 def graph_of(model: str, axes: ModelAxes) -> Graph:
+    """Return the graph of a whole sequence, from which `in_mode` makes those with a cache."""
     return MODELS[model].build(**dict(axes))
 
 
@@ -25,20 +27,26 @@ def without_depth(model: str, axes: ModelAxes) -> ModelAxes:
 
 def costs_of(workload: Workload) -> Costs | None:
     """Return None for a user's model, which has no graph."""
-    return shape_costs(workload.model, workload.model_axes) if workload.model in MODELS else None
+    if workload.model not in MODELS:
+        return None
+    return shape_costs(workload.model, workload.model_axes, workload.mode)
 
 
-@cached_unless_arrays
-def shape_costs(model: str, axes: ModelAxes) -> Costs:
+def shape_costs(model: str, axes: ModelAxes, mode: str = "forward") -> Costs:
     """Return the costs of a built-in model. Sizes may be arrays, and depths too if all are over 1.
 
     Each further repeated block costs what the second does, which spares building deep graphs.
     """
+    return _shape_costs(model, axes, mode if mode in CACHE_MODES else "forward")
+
+
+@cached_unless_arrays
+def _shape_costs(model: str, axes: ModelAxes, mode: str) -> Costs:
     depth = MODELS[model].depth
     sizes: dict[Any, Any] = dict(axes)
     if depth is None or (isinstance(sizes[depth], int) and sizes[depth] <= 2):
-        return Costs.of(graph_of(model, axes))
-    one, two = (shape_costs(model, tuple((sizes | {depth: n}).items())) for n in (1, 2))
+        return Costs.of(in_mode(graph_of(model, axes), mode))
+    one, two = (_shape_costs(model, tuple((sizes | {depth: n}).items()), mode) for n in (1, 2))
     return two.beyond(one, sizes[depth] - 2)
 
 

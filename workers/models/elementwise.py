@@ -31,6 +31,12 @@ def larger(first: int, second: int) -> int:
     return np.maximum(first, second)
 
 
+def is_one(size: int) -> bool:
+    """In an array of a size that picks layers, either all entries are 1 or none is."""
+    entries: Any = size
+    return bool((size if isinstance(size, int) else entries[0]) == 1)
+
+
 def rounded_down(value: float) -> int:
     if isinstance(value, int | float):
         return int(value)

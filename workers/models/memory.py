@@ -7,7 +7,7 @@ from typing import NamedTuple
 from workers.models.costs import Costs
 from workers.models.elementwise import larger, rounded_down
 from workers.optimizers import STATE_TENSORS
-from workers.workload import Workload
+from workers.workload import CACHE_MODES, Workload
 
 
 class Terms(NamedTuple):
@@ -43,33 +43,62 @@ def estimate_doubt(workload: Workload, device_type: str) -> float:
 
 
 def held_bytes(costs: Costs, workload: Workload) -> int:
-    """Return the bytes of the weights, the optimizer's state and the batch."""
-    copies = 1 + (STATE_TENSORS[workload.optimizer] if workload.optimizer else 0)
-    values = copies * costs.params + costs.frozen + _rows(workload) * costs.inputs
-    return workload.stored_bytes * values
+    """Return the bytes of the weights, the optimizer's state, the batch and the cache."""
+    return _held_bytes(costs, workload, quantized=costs.matrices)
 
 
 def floor_bytes(costs: Costs, workload: Workload) -> int:
     """Return what any framework must hold at once. A limit below this needs no try."""
-    gradients = 4 * costs.params if workload.mode == "forward_backward" else 0
-    return held_bytes(costs, workload) + gradients
+    gradients = workload.stored_bytes * costs.params if workload.mode == "forward_backward" else 0
+    # ONNX Runtime also quantizes tables of embeddings.
+    return _held_bytes(costs, workload, quantized=costs.params + costs.frozen) + gradients
+
+
+def _held_bytes(costs: Costs, workload: Workload, quantized: int) -> int:
+    """`quantized` is the number of weights that take one byte with `weights: int8`."""
+    copies = 1 + (STATE_TENSORS[workload.optimizer] if workload.optimizer else 0)
+    values = copies * costs.params + costs.frozen + _rows(workload) * costs.inputs
+    saved = (workload.stored_bytes - 1) * quantized if workload.weights == "int8" else 0
+    cache = workload.element_bytes * _rows(workload) * costs.cache
+    return workload.stored_bytes * values - saved + cache
 
 
 def terms(costs: Costs, workload: Workload) -> Terms:
     example = _rows(workload) * workload.element_bytes
-    gradients, saved = (4 * costs.params, example) if workload.has_gradients else (0, 0)
+    gradients = workload.stored_bytes * costs.params if workload.has_gradients else 0
+    saved = example if workload.has_gradients else 0
     cast_weights = 2 * costs.params if workload.element_bytes < workload.stored_bytes else 0
+    activations, kept, recurrent, scores = _kept(costs, workload)
     return Terms(
         fixed=2**24,
         gradients=gradients + cast_weights,
         largest_parameter=4 * costs.largest_parameter,
-        activations=saved * costs.activations,
-        kept=saved * costs.kept,
-        recurrent=example * costs.recurrent,
-        scores=example * costs.scores,
+        activations=saved * activations,
+        kept=saved * kept,
+        recurrent=example * recurrent,
+        scores=example * scores,
         widest=example * costs.widest,
         patches=example * costs.patches,
         outputs=4 * _rows(workload) * costs.outputs,
+    )
+
+
+def _kept(costs: Costs, workload: Workload) -> tuple[int, int, int, int]:
+    """Return the activations, kept values, gates and scores that one example holds at once."""
+    if workload.mode in CACHE_MODES:
+        return 0, 0, 0, costs.widest_scores
+    if not workload.checkpointing:
+        return costs.activations, costs.kept, costs.recurrent, costs.scores
+    blocks = larger(1, costs.blocks)
+
+    def with_one_block(total: int, in_blocks: int) -> int:
+        return total - in_blocks + in_blocks // blocks + costs.block_outputs
+
+    return (
+        with_one_block(costs.activations, costs.block_activations),
+        with_one_block(costs.kept, costs.block_kept),
+        costs.recurrent // blocks,
+        costs.scores // blocks,
     )
 
 

@@ -3,6 +3,7 @@
 from functools import cache
 
 from workers.models import MODELS, ops
+from workers.models.graph import Graph
 from workers.workload import Workload
 
 # With fewer channels than this, channels last, oneDNN's gradient of a strided 1×1 convolution
@@ -45,6 +46,12 @@ def overruns_onednn(workload: Workload, device_type: str) -> bool:
     """Return whether a built-in model in torch would corrupt memory with its channels last."""
     filters = int(dict(workload.model_axes).get("filters") or ONEDNN_BLOCK)
     return device_type == "cpu" and workload.has_gradients and filters < ONEDNN_BLOCK
+
+
+def why_no_checkpoints(graph: Graph, workload: Workload) -> str | None:
+    if workload.checkpointing and not graph.block_ends:
+        return "it has no blocks for `checkpointing` to compute again"
+    return None
 
 
 def method_version(workload: Workload, device_type: str) -> int:

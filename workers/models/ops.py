@@ -38,6 +38,7 @@ class Op:
     # What its backward pass needs kept.
     keeps_inputs: ClassVar[bool] = False
     keeps_output: ClassVar[bool] = False
+    ends_block: ClassVar[bool] = False  # for checkpointing, beside the ends that a model marks
 
     def output_shape(self, inputs: Shapes) -> Shape:
         return inputs[0]
@@ -165,6 +166,89 @@ class Attention(Op):
         return width * queries * (keys + 1 if self.causal else 2 * keys)
 
 
+# Language models
+
+ROTARY_BASE = 10_000
+
+
+@final
+@dataclass(frozen=True)
+class SelfAttention(Op):
+    """Causal attention with rotary positions, on queries, keys and values that lie side by side.
+
+    Each of the `kv_heads` serves a group of neighbouring query heads.
+    """
+
+    keeps_inputs = keeps_output = True
+    heads: int
+    kv_heads: int
+    head: int  # the width of each
+    has_cache: bool = False  # whose last positions the tokens take
+    earlier: int = 0  # the cache's positions before those, which only a single token may have
+
+    def output_shape(self, inputs: Shapes) -> Shape:
+        return inputs[0][0], self.heads * self.head
+
+    def cache_shape(self, inputs: Shapes) -> Shape:
+        """Return the shape of the cached keys, which the values have too."""
+        return self.kv_heads, self.earlier + inputs[0][0], self.head
+
+    def multiply_adds(self, inputs: Shapes) -> int:
+        tokens = inputs[0][0]
+        return self.heads * self.head * tokens * (2 * self.earlier + tokens + 1)
+
+    def scratch(self, inputs: Shapes) -> int:
+        return inputs[0][0] * (self.heads + self.kv_heads) * self.head  # as they are once rotated
+
+
+@final
+@dataclass(frozen=True)
+class GatedSiLU(Op):
+    """`silu(gate) * value`, which are the two halves of its input."""
+
+    keeps_inputs = True
+
+    def output_shape(self, inputs: Shapes) -> Shape:
+        return (*inputs[0][:-1], inputs[0][-1] // 2)
+
+    def scratch(self, inputs: Shapes) -> int:
+        return prod(self.output_shape(inputs))
+
+
+@final
+@dataclass(frozen=True)
+class Experts(Op):
+    """Gated feed-forward networks, of which a router mixes the best few for each token."""
+
+    keeps_inputs = True
+    count: int
+    active: int
+    ffn: int
+    gain: float = 1
+
+    def parameters(self, inputs: Shapes) -> tuple[Parameter, ...]:
+        width = inputs[0][-1]
+        return (
+            Parameter("router", (width, self.count), width**-0.5),
+            Parameter("gate_up", (self.count, width, 2 * self.ffn), width**-0.5),
+            Parameter("down", (self.count, self.ffn, width), (self.gain / self.ffn) ** 0.5),
+        )
+
+    def multiply_adds(self, inputs: Shapes) -> int:
+        return prod(inputs[0]) * (self.count + 3 * self.active * self.ffn)
+
+    def scratch(self, inputs: Shapes) -> int:
+        tokens, width = inputs[0]
+        return tokens * self.active * (2 * width + 4 * self.ffn)
+
+
+@final
+@dataclass(frozen=True)
+class LastPosition(Op):
+    def output_shape(self, inputs: Shapes) -> Shape:
+        return 1, inputs[0][-1]
+
+
 # Sequences
 
 GATES = {"rnn": 1, "lstm": 4, "gru": 3}
@@ -175,7 +259,7 @@ GATES = {"rnn": 1, "lstm": 4, "gru": 3}
 class Recurrent(Op):
     """A cell run over time from a zero state. Gates are in torch's order, with one bias each."""
 
-    keeps_inputs = keeps_output = True
+    keeps_inputs = keeps_output = ends_block = True
     cell: str
     units: int
 
@@ -272,6 +356,15 @@ class LayerNorm(Op):
 
 @final
 @dataclass(frozen=True)
+class RMSNorm(Op):
+    keeps_inputs = True
+
+    def parameters(self, inputs: Shapes) -> tuple[Parameter, ...]:
+        return (Parameter("weight", inputs[0][-1:], 0.01, mean=1),)
+
+
+@final
+@dataclass(frozen=True)
 class LocalResponseNorm(Op):
     """`x / (1 + alpha × the mean square over `size` channels) ** beta`"""
 
@@ -290,7 +383,7 @@ class LocalResponseNorm(Op):
 @final
 @dataclass(frozen=True)
 class MaxPool(Op):
-    keeps_inputs = True
+    keeps_inputs = ends_block = True
     kernel: int
     stride: int
     padding: int = 0

@@ -11,8 +11,9 @@ import jax.numpy as jnp
 
 from workers.backends.base import Backend, Runnable, Step, UserModel
 from workers.backends.jax.chips import Placement
+from workers.backends.jax.graph_step import GraphStep
 from workers.backends.jax.programs import ProgramCache
-from workers.backends.jax.step import DTYPES, GraphStep
+from workers.backends.jax.step import DTYPES
 from workers.backends.jax.tensors import spec, tensors_for
 from workers.backends.jax.user_step import UserStep
 from workers.backends.tensors import RandomTensor

@@ -1,6 +1,6 @@
 """The devices of one step, and where its tensors go."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, final
 
 import jax
@@ -29,6 +29,14 @@ class Placement:
     def shard(self, batch: Tree) -> Tree:
         """Shard a batch. An input with no row for each example, such as a mask, is replicated."""
         return put(batch, jax.tree.map(self._sharding, batch) if self.sharded else None)
+
+    def on_each(self, function: Callable[[Tree, Tree], Tree], weights: Tree, batch: Tree) -> Tree:
+        """Give each device its own rows. The compiler would gather them all for a sort."""
+        if self.sharded:
+            rows = self.sharded.spec
+            specs: dict[str, Any] = {"in_specs": (PartitionSpec(), rows), "out_specs": rows}
+            function = jax.shard_map(function, mesh=self.sharded.mesh, check_vma=False, **specs)
+        return function(weights, batch)
 
     def _sharding(self, values: Any) -> NamedSharding | None:
         return self.sharded if values.shape[:1] == (self._batch,) else self.replicated

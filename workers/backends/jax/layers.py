@@ -1,7 +1,7 @@
 """A graph's layers in `jax.numpy` and `jax.lax`, with images channels last."""
 
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 from zlib import crc32
 
 import jax
@@ -9,6 +9,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from workers.backends import formulas
+from workers.backends.jax.attention import attention, self_attention
+from workers.backends.jax.experts import gated_silu, mix_experts
 from workers.models import ops
 from workers.models.graph import Layer
 
@@ -22,7 +24,7 @@ def apply_layer(
     inputs: list[Array],
     device: Any = None,
 ) -> Any:
-    """`key` seeds dropout, and is None in `forward` mode. `device` decides attention's kernel."""
+    """`key` seeds dropout, and is None in `forward` mode. `device` decides some kernels."""
     tensor = inputs[0]
     match op := layer.op:
         case ops.Conv() | ops.Deconv():
@@ -30,9 +32,15 @@ def apply_layer(
             return images + weights["bias"] if op.bias else images
         case ops.Attention():
             query, keys, values = (part.reshape(*part.shape[:2], op.heads, -1) for part in inputs)
-            kernel = _attention_kernel(query, device)
-            attend = partial(jax.nn.dot_product_attention, implementation=kernel)
-            return attend(query, keys, values, is_causal=op.causal).reshape(tensor.shape)
+            return attention(query, keys, values, op.causal, device)
+        case ops.SelfAttention():
+            return self_attention(op, tensor, None, device)[0]
+        case ops.GatedSiLU():
+            return gated_silu(tensor)
+        case ops.Experts():
+            return mix_experts(op, tensor, weights, device)
+        case ops.LastPosition():
+            return tensor[:, -1:]
         case ops.Embedding():
             return weights["weight"][tensor]
         case ops.BatchNorm() if key is None:
@@ -41,6 +49,10 @@ def apply_layer(
             return _normalized(tensor, (0, 1, 2), weights)
         case ops.LayerNorm():
             return _normalized(tensor, (-1,), weights)
+        case ops.RMSNorm():
+            exact = tensor.astype(jnp.float32)
+            scale = lax.rsqrt((exact * exact).mean(-1, keepdims=True) + ops.NORM_EPSILON)
+            return (exact * scale).astype(tensor.dtype) * weights["weight"]
         case ops.LocalResponseNorm():
             window = 1, 1, 1, op.size
             squares = lax.reduce_window(tensor * tensor, 0.0, lax.add, window, (1,) * 4, "SAME")
@@ -98,15 +110,6 @@ def _convolve(op: ops.Conv | ops.Deconv, images: Array, weight: Array) -> Array:
     return lax.conv_general_dilated(
         images, weight, strides, padding, feature_group_count=op.groups, **_LAYOUT
     )
-
-
-def _attention_kernel(query: Array, device: Any) -> Literal["cudnn"] | None:
-    """Unless it is asked for cuDNN's fused kernel, JAX keeps every score in memory."""
-    if not device or device.platform != "gpu" or query.dtype == jnp.float32:
-        return None
-    generation, head = int(device.compute_capability.split(".")[0]), query.shape[-1]
-    widest_head = 256 if generation == 9 else 128  # only Hopper has wider kernels for training
-    return "cudnn" if generation >= 8 and head % 8 == 0 and head <= widest_head else None
 
 
 def _normalized(tensor: Array, axes: tuple[int, ...], weights: dict[str, Array]) -> Array:

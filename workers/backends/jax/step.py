@@ -1,4 +1,4 @@
-"""The compiled step, around a graph or a user's function."""
+"""The compiled step, which a graph and a user's function share."""
 
 import math
 import tempfile
@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, final
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -17,14 +17,13 @@ from workers.backends import formulas
 from workers.backends.base import Step
 from workers.backends.jax.chips import Placement, Tree
 from workers.backends.jax.flops import count_matmul_flops
-from workers.backends.jax.layers import PRIMITIVES, apply_layer
+from workers.backends.jax.layers import PRIMITIVES
 from workers.backends.jax.profile import operation_times
 from workers.backends.jax.programs import Program, ProgramCache
 from workers.backends.jax.tensors import spec, tensors_for
-from workers.backends.tensors import Array, RandomTensor, batch_of
+from workers.backends.tensors import Array, RandomTensor
 from workers.devices.base import MemoryMeter, PlannedMemory
 from workers.errors import Unsupported
-from workers.models.graph import Graph, Layer
 from workers.optimizers import STATE_TENSORS
 from workers.outcomes import Counts
 from workers.workload import Workload
@@ -33,7 +32,10 @@ DTYPES = {"fp32": jnp.float32, "tf32": jnp.float32, "bf16": jnp.bfloat16, "fp16"
 
 
 class JaxStep(Step):
-    """The step is a function of trained weights, optimizer state, fixed tensors and the batch."""
+    """The step is a function of trained weights, state, fixed tensors and the batch.
+
+    The state is the optimizer's, or a language model's cache.
+    """
 
     _program: Program
 
@@ -42,12 +44,7 @@ class JaxStep(Step):
         self._placement = placement
         self._tensors = tensors_for(programs, placement.devices)
         self._stored_dtype = DTYPES[workload.stored_precision]
-        steps = {"forward": self._forward, "forward_backward": self._backward, "train": self._train}
-        donated = (0, 1) if workload.optimizer else ()
-        # Asking for whole gradients on every chip is what makes the compiler add them up.
-        replicated = placement.replicated if workload.has_gradients else None
-        shardings: dict[str, Any] = {"out_shardings": replicated} if replicated else {}
-        self.function = jax.jit(steps[workload.mode], donate_argnums=donated, **shardings)
+        self.function = self._jitted()
         self._call: Any = self.function
 
     @abstractmethod
@@ -63,12 +60,21 @@ class JaxStep(Step):
     @abstractmethod
     def _named(self, tree: Tree) -> dict[str, jax.Array]: ...
 
+    def _jitted(self) -> Any:
+        if not self._workload.has_gradients:
+            return jax.jit(self._forward)
+        # Asking for whole gradients on every chip is what makes the compiler add them up.
+        replicated = self._placement.replicated
+        shardings: dict[str, Any] = {"out_shardings": replicated} if replicated else {}
+        if self._workload.optimizer:
+            return jax.jit(self._train, donate_argnums=(0, 1), **shardings)
+        return jax.jit(self._backward, **shardings)
+
     def load(self) -> None:
         self._weights, self._fixed, self._batch = self._allocate()
         if self._workload.infeed == "host":
             self._host_batch = jax.tree.map(_on_host, self._batch)
-        specs = self._state_like(self._weights)
-        self._state = jax.tree.map(self._tensors.draw, jax.tree.map(_zeros, specs), specs)
+        self._state = jax.tree.map(self._tensors.draw, *self._first_state(self._weights))
         jax.block_until_ready((self._weights, self._state, self._fixed, self._batch))
 
     def feed(self) -> None:
@@ -80,8 +86,10 @@ class JaxStep(Step):
         outputs = self._call(self._weights, self._state, self._fixed, self._batch)
         if self._workload.mode == "train":
             self._result, self._weights, self._state = outputs
-        else:
+        elif self._workload.has_gradients:
             self._result, self._gradients = outputs
+        else:
+            self._result, self._state = outputs
 
     def wait(self) -> None:
         jax.block_until_ready(self._result)  # a program's outputs all become ready together
@@ -141,12 +149,14 @@ class JaxStep(Step):
 
         return jax.tree.map(cast, tree)
 
-    def _state_like(self, weights: Tree) -> Tree:
+    def _first_state(self, weights: Tree) -> tuple[Tree, Tree]:
+        """Return the tensors to draw as the state, and the type and sharding of each."""
         if not self._workload.optimizer:
-            return None
+            return None, None
         count, replicated = STATE_TENSORS[self._workload.optimizer], self._placement.replicated
-        specs = (spec(leaf.shape, replicated, leaf.dtype) for leaf in jax.tree.leaves(weights))
-        return spec((), replicated), [[like] * count for like in specs]
+        likes = (spec(leaf.shape, replicated, leaf.dtype) for leaf in jax.tree.leaves(weights))
+        specs = spec((), replicated), [[like] * count for like in likes]
+        return jax.tree.map(_zeros, specs), specs
 
     def _forward(self, weights: Tree, state: Tree, fixed: Tree, batch: Tree) -> Tree:
         return self._outputs(self._cast(weights), fixed, batch), None
@@ -162,74 +172,19 @@ class JaxStep(Step):
         loss, gradients = self._backward(weights, state, fixed, batch)
         leaves, structure = jax.tree.flatten(weights)
         steps, moments = state
-        update = partial(formulas.update, PRIMITIVES, self._workload.optimizer, steps=steps + 1)
+        update = partial(_update, self._workload.optimizer, steps + 1)
         with jax.named_scope("optimizer"):
             updated = list(map(update, leaves, jax.tree.leaves(gradients), moments))
         weights = jax.tree.unflatten(structure, [weight for weight, _ in updated])
         return loss, weights, (steps + 1, [tensors for _, tensors in updated])
 
 
-@final
-class GraphStep(JaxStep):
-    def __init__(
-        self, graph: Graph, workload: Workload, placement: Placement, programs: ProgramCache
-    ) -> None:
-        super().__init__(workload, placement, programs)
-        self._graph = graph
-        self._programs = programs
-        # These are lists, because JAX would sort a dictionary's keys at every call.
-        self._trained: list[RandomTensor] = []
-        self._frozen: list[RandomTensor] = []
-        for name, parameter in graph.parameters():
-            group = self._trained if parameter.trainable else self._frozen
-            group.append(RandomTensor.of(name, parameter))
-        seed = RandomTensor("dropout", (), bound=2**24)
-        self._random = self._trained, (self._frozen, seed), batch_of(graph, workload.batch)
-        weights, fixed = jax.tree.map(partial(self._spec, placement.replicated), self._random[:2])
-        batch = jax.tree.map(partial(self._spec, placement.sharded), self._random[2])
-        self._specs = weights, fixed, batch
-        self.shapes = weights, self._state_like(weights), fixed, batch
-
-    def _spec(self, sharding: Any, tensor: RandomTensor) -> Any:
-        return spec(tensor.shape, sharding, np.int32 if tensor.bound else self._stored_dtype)
-
-    def compile(self) -> None:
-        key, lower = (self._graph, self._workload), partial(self.function.lower, *self.shapes)
-        self._program = self._programs.get(key, self._placement.devices, lower)
-        self._call = self._program.call
-
-    def compile_helpers(self) -> None:
-        weights, state, *_ = self.shapes
-        tensors = jax.tree.leaves((self._random, jax.tree.map(_zeros, state)))
-        drawn = zip(tensors, jax.tree.leaves((self._specs, state)), strict=True)
-        self._tensors.compile(drawn, checked=[*weights, self._call.out_info[0]])
-
-    def _allocate(self) -> Tree:
-        return jax.tree.map(self._tensors.draw, self._random, self._specs)
-
-    def _outputs(self, weights: Tree, fixed: Tree, batch: Tree) -> Tree:
-        frozen, seed = self._cast(fixed)  # the seed is an argument, so no mask is a constant
-        key = jax.random.key(seed) if self._workload.has_gradients else None
-
-        def apply(layer: Layer, own: dict[str, jax.Array], inputs: list[jax.Array]) -> Any:
-            with jax.named_scope(layer.name):  # which is how a profile names its operations
-                return apply_layer(key, layer, own, inputs, self._placement.devices[0])
-
-        names = (tensor.name for tensor in self._trained + self._frozen)
-        named = dict(zip(names, [*weights, *frozen], strict=True))
-        return self._graph.evaluate(self._cast(batch[0]), named, apply)
-
-    def _loss(self, outputs: jax.Array, batch: Tree) -> jax.Array:
-        outputs = outputs.astype(jnp.float32)
-        if self._graph.loss == "cross_entropy":
-            return -jnp.take_along_axis(jax.nn.log_softmax(outputs), batch[1][..., None], -1).mean()
-        return jnp.square(outputs - batch[1] if len(batch) > 1 else outputs).mean()
-
-    def result(self) -> Array:
-        return np.asarray(self._result, np.float32)
-
-    def _named(self, tree: Tree) -> dict[str, jax.Array]:
-        return {tensor.name: value for tensor, value in zip(self._trained, tree, strict=True)}
+def _update(optimizer: str, steps: jax.Array, weight: jax.Array, *others: Tree) -> Tree:
+    """Compute in float32 whatever is stored, as fused optimizers do: 0.999 is 1 in bfloat16."""
+    exact = jnp.promote_types(weight.dtype, jnp.float32)
+    widened = jax.tree.map(lambda leaf: leaf.astype(exact), (weight, *others))
+    updated = formulas.update(PRIMITIVES, optimizer, *widened, steps=steps)  # type: ignore[misc]
+    return jax.tree.map(lambda leaf: leaf.astype(weight.dtype), updated)
 
 
 def _zeros(like: Any) -> RandomTensor:

@@ -1,6 +1,6 @@
 """The compiled step around a user's function."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, final
 
 import jax
@@ -12,7 +12,8 @@ from workers.backends.jax.chips import Placement, Tree, put
 from workers.backends.jax.programs import Program, ProgramCache
 from workers.backends.jax.step import JaxStep, floats_in
 from workers.backends.tensors import Array
-from workers.backends.user_model import arrays_in, unpack_user_model
+from workers.backends.user_model import arrays_in, call_with, loss_in, unpack_user_model
+from workers.errors import Unsupported
 from workers.workload import Workload
 
 _ROLES = ("weight", "fixed", "batch", "constant")
@@ -32,6 +33,10 @@ class UserStep(JaxStep):
         self, model: UserModel, workload: Workload, placement: Placement, programs: ProgramCache
     ) -> None:
         super().__init__(workload, placement, programs)
+        if workload.checkpointing:
+            raise Unsupported("a JAX function shows no blocks; put `jax.checkpoint` in it instead")
+        if workload.memory_format:
+            raise Unsupported("a JAX function keeps the `memory_format` that it is written in")
         self._model = model
 
     @cached_property
@@ -39,7 +44,7 @@ class UserStep(JaxStep):
         return Program.of(self._traced().lower().compile())
 
     def _allocate(self) -> tuple[Tree, Tree, Tree]:
-        self._apply, params, inputs, self._own_loss = unpack_user_model(self._model(), "JAX")
+        self._apply, params, inputs, self._loss_function = unpack_user_model(self._model(), "JAX")
         if not floats_in(list(filter(_is_array, jax.tree.leaves(params)))):
             params = jax.tree.map(_float_as_array, params)
         leaves, self._structure = jax.tree.flatten_with_path((params, inputs))
@@ -52,7 +57,7 @@ class UserStep(JaxStep):
         weights, fixed, batch = jax.tree.map(jnp.asarray, list(by_role.values()))
         if self._workload.stored_bytes == 2:
             weights, batch = self._cast((weights, batch))
-        elif self._workload.optimizer:  # the step overwrites them, and two may be one array
+        if self._workload.optimizer:  # the step overwrites them, and two may be one array
             weights = jax.tree.map(jnp.array, weights)
         if replicated := self._placement.replicated:
             return *put((weights, fixed), replicated), self._placement.shard(batch)
@@ -62,14 +67,15 @@ class UserStep(JaxStep):
         roles = zip(weights, fixed, self._cast(batch), self._constants, strict=True)
         leaves = [next((leaf for leaf in role if leaf is not None), None) for role in roles]
         params, inputs = jax.tree.unflatten(self._structure, leaves)
-        outputs = self._apply(params, *inputs)
-        has_own_loss = self._own_loss and self._workload.has_gradients
-        # A jitted function can return nothing but arrays.
-        return outputs if has_own_loss else arrays_in(jax.tree.leaves(outputs), jax.Array)
+        outputs = call_with(partial(self._apply, params), inputs)
+        return outputs if self._workload.has_gradients else _arrays(outputs)
 
     def _loss(self, outputs: Tree, batch: Tree) -> jax.Array:
-        if self._own_loss:
-            return jnp.asarray(self._own_loss(outputs), jnp.float32)
+        if self._loss_function:
+            return jnp.asarray(self._loss_function(outputs), jnp.float32)
+        if (loss := loss_in(outputs, jax.Array)) is not None:
+            return loss.astype(jnp.float32).mean()  # it may hold one for each example
+        outputs = _arrays(outputs)
         if not floats_in(outputs):
             raise ValueError("no output is a floating-point array; use `mode: forward`")
         return jnp.stack([jnp.square(output).mean() for output in _widened(outputs)]).sum()
@@ -80,6 +86,11 @@ class UserStep(JaxStep):
     def _named(self, tree: Tree) -> dict[str, jax.Array]:
         names = (f"params{jax.tree_util.keystr(path[1:])}" for path in self._paths)
         return {name: leaf for name, leaf in zip(names, tree, strict=True) if leaf is not None}
+
+
+def _arrays(outputs: Any) -> list[jax.Array]:
+    """A jitted function can return nothing but arrays."""
+    return arrays_in(jax.tree.leaves(outputs), jax.Array)
 
 
 def _is_array(leaf: object) -> bool:

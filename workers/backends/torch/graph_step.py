@@ -1,18 +1,23 @@
 """A built-in model's step."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, final
 
 import torch
 from torch import Tensor, nn
 
-from workers.backends.tensors import Array, RandomTensor, batch_of
+from workers.backends.tensors import Array, RandomTensor, batch_of, cache_of, rotary_table
+from workers.backends.torch.blocks import with_recomputed_blocks
+from workers.backends.torch.language import SelfAttention
 from workers.backends.torch.layers import lower, tensors_of
-from workers.backends.torch.step import TorchStep, as_array
+from workers.backends.torch.refusals import why_refused
+from workers.backends.torch.step import DTYPES, TorchStep, as_array
 from workers.backends.torch.tensors import fill
 from workers.errors import Unsupported
 from workers.models.graph import Graph
-from workers.models.method import ONEDNN_BLOCK, overruns_onednn, runs_channels_last
+from workers.models.method import runs_channels_last, why_no_checkpoints
+from workers.models.serving import in_mode
 from workers.workload import Workload
 
 
@@ -20,16 +25,14 @@ from workers.workload import Workload
 class GraphStep(TorchStep):
     def __init__(self, graph: Graph, workload: Workload, device: torch.device) -> None:
         super().__init__(workload, device)
-        self._graph = graph
+        self._graph = graph = in_mode(graph, workload.mode)
         device_type = "gpu" if device.type == "cuda" else "cpu"
+        if why := why_no_checkpoints(graph, workload) or why_refused(graph, workload, device_type):
+            raise Unsupported(why)
         last = runs_channels_last(workload, device_type)
-        if last and overruns_onednn(workload, device_type):
-            raise Unsupported(
-                f"with under {ONEDNN_BLOCK} `filters`, gradients in `channels_last` crash oneDNN"
-            )
         self._image_format = torch.channels_last if last else torch.contiguous_format
         with torch.device("meta"):
-            self.module = lower(graph)
+            self.module = self._layers = lower(graph)
         self.module.to(self._stored_dtype, memory_format=self._image_format)  # type: ignore[call-overload]
 
     def _allocate(self) -> tuple[Any, Any]:
@@ -37,11 +40,27 @@ class GraphStep(TorchStep):
         for tensor in self.module.state_dict().values():
             if tensor.ndim < 2:
                 tensor.zero_()  # some have no counterpart in the graph
-        for name, parameter, tensor, order in tensors_of(self.module, self._graph):
+        for name, parameter, tensor, order in tensors_of(self._layers, self._graph):
             fill(tensor.permute(order), RandomTensor.of(name, parameter))
             tensor.requires_grad_(parameter.trainable)
+        self._allocate_attention()
+        if self.workload.checkpointing:
+            self.module = with_recomputed_blocks(self._layers, self._graph)
         inputs, *targets = map(self._draw, batch_of(self._graph, self.workload.batch))
         return [inputs], targets
+
+    def _allocate_attention(self) -> None:
+        """Give the layers their caches, and one table of rotary positions for all."""
+        like: dict[str, Any] = {"dtype": DTYPES[self.workload.precision], "device": self.device}
+        table = cache(lambda op: torch.tensor(rotary_table(op, *self._graph.input_shape), **like))
+        for layer in self._layers.modules():
+            if isinstance(layer, SelfAttention):
+                layer.rotary = table(layer.op)
+        for name, tensors in cache_of(self._graph, self.workload.batch).items():
+            layer = self._layers.get_submodule(name)
+            layer.keys, layer.values = (
+                fill(torch.empty(tensor.shape, **like), tensor) for tensor in tensors
+            )
 
     def _draw(self, random_tensor: RandomTensor) -> Tensor:
         dtype = torch.long if random_tensor.bound else self._stored_dtype
@@ -68,11 +87,11 @@ class GraphStep(TorchStep):
         return as_array(result.permute(0, 2, 3, 1) if result.ndim == 4 else result)
 
     def weights(self) -> Iterator[tuple[str, Array]]:
-        for name, parameter, tensor, order in tensors_of(self.module, self._graph):
+        for name, parameter, tensor, order in tensors_of(self._layers, self._graph):
             if parameter.trainable:
                 yield name, as_array(tensor.permute(order))
 
     def gradients(self) -> Iterator[tuple[str, Array]]:
-        for name, _, tensor, order in tensors_of(self.module, self._graph):
+        for name, _, tensor, order in tensors_of(self._layers, self._graph):
             if tensor.grad is not None:
                 yield name, as_array(tensor.grad.permute(order))

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, fx, nn
 from torch.nn import functional
 
+from workers.backends.torch.language import Experts, SelfAttention, gated_silu
 from workers.models import ops
 from workers.models.graph import INPUT, Graph, Layer
 from workers.models.ops import Parameter
@@ -48,6 +49,7 @@ def lower(graph: Graph) -> fx.GraphModule:
                 root[layer.name] = _module(layer)
             node = program.call_module(owner.name, args)
             if isinstance(layer.op, ops.Recurrent):
+                node.meta["layer"] = layer.name
                 node = program.call_function(operator.getitem, (node, 0))
         else:
             root[layer.name] = _stateless(layer, in_place)
@@ -65,7 +67,7 @@ def tensors_of(module: nn.Module, graph: Graph) -> Iterator[tuple[str, Parameter
         for parameter in layer.parameters:
             owner = module.get_submodule(layer.name)
             tensor = getattr(owner, names.get(parameter.name, parameter.name))
-            order = {1: (0,), 2: (1, 0), 4: (2, 3, 1, 0)}[tensor.ndim]
+            order = {1: (0,), 2: (1, 0), 3: (0, 2, 1), 4: (2, 3, 1, 0)}[tensor.ndim]
             if isinstance(layer.op, ops.Embedding | ops.Positions):
                 order = (0, 1)
             yield f"{layer.name}.{parameter.name}", parameter, tensor, order
@@ -95,6 +97,10 @@ def _module(layer: Layer) -> nn.Module:
             return nn.BatchNorm2d(width, ops.NORM_EPSILON)
         case ops.LayerNorm():
             return nn.LayerNorm(width, ops.NORM_EPSILON)
+        case ops.RMSNorm():
+            return nn.RMSNorm(width, ops.NORM_EPSILON)
+        case ops.Experts():
+            return Experts(op, width)
     raise NotImplementedError(op)
 
 
@@ -111,6 +117,12 @@ def _stateless(layer: Layer, in_place: bool) -> nn.Module:
             return nn.Tanh() if op.kind == "tanh" else nn.Sigmoid()
         case ops.Attention():
             return _Function(partial(_attention, op))
+        case ops.SelfAttention():
+            return SelfAttention(op)
+        case ops.GatedSiLU():
+            return _Function(gated_silu)
+        case ops.LastPosition():
+            return _Function(lambda sequences: sequences[:, -1:])
         case ops.LocalResponseNorm():
             return _Function(partial(_local_response_norm, op))
         case ops.MaxPool():

@@ -56,6 +56,7 @@ def _densenet() -> Graph:
             net.add(
                 Concat(), net.last, net.chain(*norm, same_conv(128, 1), *norm, same_conv(32, 3))
             )
+            net.end_block()
     net.chain(*norm, Mean(), Dense(1000))
     return net.graph()
 
@@ -68,6 +69,7 @@ def _mobilenet() -> Graph:
         stride = 2 if 64 <= channels < filters else 1
         net.chain(same_conv(channels, 3, stride, groups=channels), *norm)
         net.chain(same_conv(filters, 1), *norm)
+        net.end_block()
     net.chain(Mean(), Dense(1000))
     return net.graph()
 

@@ -39,3 +39,4 @@ def _add_block(net: GraphBuilder, width: int, stride: int, bottleneck: bool, pro
         shortcut = net.chain(same_conv(last.filters, 1, stride), BatchNorm(), on=shortcut)
     net.add(Add(), branch, shortcut)
     net.add(RELU)
+    net.end_block()

@@ -47,6 +47,7 @@ def _attend(net: GraphBuilder, attention: Attention, memory: str | None = None) 
 def _feed_forward(net: GraphBuilder) -> None:
     skip, width = net.last, net.features
     net.add(Add(), skip, net.chain(LayerNorm(), Dense(4 * width), RELU, Dense(width, gain=1)))
+    net.end_block()
 
 
 MODELS = [

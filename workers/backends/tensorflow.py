@@ -131,7 +131,7 @@ class _Step(Step):
 
 def _update(optimizer: str, weight: Tensor, gradient: Tensor, state: State, steps: Tensor) -> None:
     """Run TensorFlow's fused kernel. Its RMSProp adds epsilon under the root, unlike torch's."""
-    rate = optimizers.LEARNING_RATE
+    rate = tf.constant(optimizers.LEARNING_RATE, weight.dtype)
     common = {"var": weight.handle, "grad": gradient, "lr": rate}
     if optimizer == "sgd":
         tf.raw_ops.ResourceApplyGradientDescent(var=weight.handle, alpha=rate, delta=gradient)

@@ -9,7 +9,8 @@ from functools import partial
 from typing import Any
 
 import torch
-import transformers.modeling_layers  # noqa: F401 (every model needs it, and it takes a second)
+import transformers.generation.utils
+import transformers.modeling_layers  # noqa: F401 (every model needs these, which take a second)
 from torch import nn
 
 from workers.backends.base import UserModel

@@ -29,11 +29,14 @@ endif
 # CUDA 12's and 13's wheels overwrite each other's files, so JAX must take the same as torch.
 ALL_EXTRAS := $(filter-out $(if $(JAX_EXTRA),cuda%),$(subst $(COMMA), ,$(EXTRAS))) $(JAX_EXTRA)
 
+# timm imports torchvision, which loads only beside the build of torch that it was made for.
+VISION := $(if $(filter timm,$(ALL_EXTRAS)),$(if $(findstring ==,$(TORCH)),torchvision==0.28.0+$(TORCH_BUILD)))
+
 BIN := .venv/bin
 INSTALLED := .venv/.installed-$(EXTRAS)$(if $(JAX_EXTRA),-$(TORCH_BUILD))
 
 .PHONY: help install run resume status report export cluster-up cluster-run cluster-down
-.PHONY: bench bench-gpu test test-long test-wheel test-gpu lint format clean
+.PHONY: bench bench-gpu test test-long test-timm test-wheel test-gpu lint format clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' Makefile
@@ -50,8 +53,8 @@ $(INSTALLED): pyproject.toml $(wildcard sweeps/*.yaml sweeps/models/*.py)
 	$(PYTHON) -m venv .venv
 ifneq ($(findstring ==,$(TORCH)),)
 	@echo 'Installing $(TORCH)'
-	@$(BIN)/pip install --quiet --no-deps '$(TORCH)' 2>/dev/null || \
-		$(BIN)/pip install --quiet --no-deps '$(TORCH)' \
+	@$(BIN)/pip install --quiet --no-deps '$(TORCH)' $(VISION) 2>/dev/null || \
+		$(BIN)/pip install --quiet --no-deps '$(TORCH)' $(VISION) \
 			--index-url https://download.pytorch.org/whl/$(TORCH_BUILD)
 endif
 	$(BIN)/pip install --quiet '$(TORCH)' --editable '.[$(subst $() ,$(COMMA),$(strip $(ALL_EXTRAS)))]'
@@ -81,9 +84,19 @@ cluster-run: $(INSTALLED) ## Like run, on that cluster
 cluster-down: $(INSTALLED) ## Stop that cluster
 	$(BIN)/python -m orchestrator.cluster.local down
 
-bench: $(INSTALLED) ## Time a trial here, in Ray Tune, in Optuna and in a script
+# optimum-benchmark needs transformers 4, and so a venv of its own, which borrows only torch.
+PEER := .venv/optimum-benchmark
+$(PEER)/.installed: $(INSTALLED)
+	$(BIN)/python -m venv --clear $(PEER)
+	cd .venv/lib/python*/site-packages && ln -s "$$PWD"/torch "$$PWD"/torch-* "$$PWD"/torchgen \
+		"$$PWD"/functorch "$(CURDIR)"/$(PEER)/lib/python*/site-packages
+	$(PEER)/bin/pip install --quiet optimum-benchmark==0.6.0 'transformers<5'
+	@touch $@
+
+bench: $(PEER)/.installed ## Time sweeps here, in Ray Tune, in Optuna and in optimum-benchmark
 	$(BIN)/pip install --quiet --editable '.[bench]'
 	$(BIN)/python -m benchmarks.peers
+	$(BIN)/python -m benchmarks.peers.bert_sweep $(PEER)/bin/python
 
 bench-gpu: $(INSTALLED) ## See how busy a sweep keeps a GPU, and time steps beside tuned loops
 	$(BIN)/pip install --quiet --editable '.[bench]'
@@ -95,6 +108,13 @@ test: $(INSTALLED) ## Run the tests
 
 test-long: $(INSTALLED) ## Run the few tests that are too long for that
 	$(BIN)/pytest -m long
+
+# This venv has PyPI's own torch and torchvision, which are made for each other.
+TIMM := .venv/timm
+test-timm: $(INSTALLED) ## Test timm's models in a venv of their own, which takes 7 GB
+	$(BIN)/python -m venv $(TIMM)
+	$(TIMM)/bin/pip install --quiet --no-compile pytest --editable '.[timm,onnx]'
+	$(TIMM)/bin/pytest tests/workers/test_timm.py
 
 test-wheel: $(INSTALLED) ## Install the wheel outside the checkout, and use it there
 	.ci/wheel

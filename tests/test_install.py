@@ -95,3 +95,8 @@ def test_one_cuda_is_not_installed_over_the_other(plan, tmp_path, held, refused,
     (packages / f"nvidia_cudnn_cu{held}-9.20.0.48.dist-info").mkdir(parents=True)
     assert "run make clean first" in plan(refused) and "pip" not in plan(refused)
     assert "--editable" in plan(accepted) and "--editable" in plan("")
+
+
+def test_timm_gets_the_torchvision_of_torchs_build(plan):
+    assert "torchvision==0.28.0+cu126" in plan(V100, "EXTRAS=timm")
+    assert "torchvision" not in plan(H100, "EXTRAS=timm") + plan(V100)

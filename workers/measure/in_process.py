@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from workers.backends import load_backend
 from workers.device_info import Device
 from workers.devices import HARDWARE
 from workers.host import host
+from workers.libraries import Stack
 from workers.measure.assignment import assign
 from workers.measure.cache import CompileCache
 from workers.measure.child import start_backend, take_cores
+from workers.measure.imports import import_stack
 from workers.measure.processes import DeviceProcesses
 from workers.measure.progress import Reporter
 from workers.measure.round import measure_round
@@ -31,7 +32,7 @@ def measure_here(job: StepJob, device: Device) -> Outcome:
         os.environ.update(environment)
         if job.user_code:
             _forget_modules(job.user_code)
-        backend_type = load_backend(job.framework)
+        backend_type = import_stack(Stack.of(job.workload))
         reporter = Reporter(lambda _: None, take_cores(assignment))
         backend = start_backend(backend_type, assignment, len(reporter.cores), Path.cwd())
         return measure_round(job, backend, hardware, reporter)

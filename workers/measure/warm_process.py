@@ -13,19 +13,16 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
-from importlib import import_module
-from importlib.util import find_spec
 from multiprocessing.connection import Connection, Pipe
 
-from workers.backends import load_backend
-from workers.backends.base import Backend
 from workers.device_info import Device
 from workers.errors import Unavailable
 from workers.host import host
-from workers.libraries import LIBRARIES, Stack, missing
+from workers.libraries import Stack
 from workers.measure.assignment import Assignment, Reply
 from workers.measure.child import do_jobs
 from workers.measure.fork import Fork
+from workers.measure.imports import import_stack
 from workers.measure.scratch import Scratch, use_swept_folder
 from workers.measure.supervisor import Abandoned, Supervisor
 from workers.outcomes import TransientFailure
@@ -117,7 +114,7 @@ def _serve(worker: Connection) -> None:
     with suppress(PermissionError):
         os.setpriority(os.PRIO_PROCESS, 0, min(0, os.nice(0)))  # Ray's workers start at nice 15
     try:
-        backend = _import(stack)
+        backend = import_stack(stack)
     except Unavailable as error:
         while worker.recv():
             worker.send((Reply(error.outcome()), scratch))
@@ -129,23 +126,6 @@ def _serve(worker: Connection) -> None:
             while (reply := _next_reply(child, worker)).kept:
                 worker.send((reply, scratch))
         worker.send((reply, scratch))  # only now are its memory and its device free
-
-
-def _import(stack: Stack) -> type[Backend]:
-    gc.disable()  # it would scan the growing heap again and again
-    name = stack.framework
-    try:
-        backend = load_backend(name)
-        for name in stack.libraries:
-            if not find_spec(name):
-                raise Unavailable(missing(name, LIBRARIES[name].extra))
-            import_module(LIBRARIES[name].module)
-    except Unavailable:
-        raise
-    except Exception as error:
-        raise Unavailable(f"{name} cannot be imported: {error}") from None
-    gc.enable()
-    return backend
 
 
 def _next_reply(child: Fork, worker: Connection) -> Reply:

@@ -118,13 +118,12 @@ def _encoded(model: Any, inputs: Inputs) -> Inputs:
 
 
 def _static_cache(model: Any, length: int) -> Inputs:
-    if "past_key_values" not in signature(model.forward).parameters:
-        return {}  # a state-space model's own cache never grows
     cache = cache_utils.StaticCache(model.config, max_cache_len=length)
     if model.config.is_encoder_decoder:
         cross = cache_utils.DynamicCache(config=model.config)  # which only the first token fills
         cache = cache_utils.EncoderDecoderCache(cache, cross)
-    return {"past_key_values": cache}
+    takes = signature(model.forward).parameters
+    return {"cache" if "cache" in takes else "past_key_values": cache}
 
 
 def _is_cache(value: object) -> bool:

@@ -106,7 +106,14 @@ def ideal(job, true_bytes=estimate_bytes):
         return Breakdown({"matmul": 1.0})
     if true_bytes(job.workload) > job.memory_limit_bytes:
         return Failure("out_of_memory", "an allocation was refused")
-    return timing(step_seconds(job.workload), true_bytes(job.workload))
+    step_s = step_seconds(job.workload)
+    return with_single_steps(timing(step_s, true_bytes(job.workload)), job)
+
+
+def with_single_steps(timed, job):
+    step_s, asked = timed.samples_s[0], job.single_steps
+    steps = asked.least if step_s <= asked.unless_over_s else 0
+    return replace(timed, samples_s=timed.samples_s + (step_s,) * (steps - len(timed.samples_s)))
 
 
 OFFLOAD = """\

@@ -14,17 +14,21 @@ from support import Simulation, device, ideal, timing
 
 import orchestrator
 from orchestrator.schedule.events import Joined
-from orchestrator.spec.axes import AXES
+from orchestrator.spec.axes import AUTO_AXES, AXES
 from orchestrator.spec.columns import COLUMNS, METRICS
+from workers.outcomes import Peak
 from workers.protocol import PeakJob
 
 ROOT = Path(__file__).parents[1]
 BASE = {"model": "fc", "batch": 8, "output": [10, 20]}
+IN_EFFECT = {"weights": {"precision": "bf16"}, "memory_format": {"model": "cnn"}}
 
 
 def two_values(axis):
     if axis.name == "model":
         return ["fc", "cnn"]
+    if axis.name in AUTO_AXES:
+        return list(axis.choices)[:2]
     if axis.choices:
         return [axis.default, next(value for value in axis.choices if value != axis.default)]
     return {bool: [False, True], int: [1, 2], str: ["one", "two"]}[axis.type]
@@ -43,6 +47,7 @@ def sweep_over(axis, on):
     """Return a sweep of both values, in a mode and a framework where both of them run."""
     for framework in AXES["framework"].choices:
         grid = BASE | {"framework": framework, "mode": [*(axis.modes or ["train"])][:1]}
+        grid |= IN_EFFECT.get(axis.name, {})
         text = json.dumps({"grid": grid | {axis.name: two_values(axis)}})
         if len(Simulation().launch(text, on).tried) == 4:
             return text
@@ -71,7 +76,7 @@ def check_axis(store, name, folder):
 
     def respond(job):
         if isinstance(job, PeakJob):
-            return ideal(job)
+            return Peak(1e15)
         axes = job.workload.axes()
         return timing(axes["output"] * (3 if axes[name] == second else 1) / 1000)
 

@@ -1,6 +1,6 @@
 """Which points of a grid have no row. Neither an export nor a result shows an untried point."""
 
-from collections import Counter, defaultdict
+from collections import ChainMap, Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from math import prod
 from typing import NamedTuple
@@ -9,10 +9,10 @@ from orchestrator.analysis.selection import SelectedRows
 from orchestrator.analysis.study import Shape
 from orchestrator.kinds import kind_of
 from orchestrator.rows.grouping import Run, by_run
-from orchestrator.rows.points import model_axes_of
+from orchestrator.rows.points import auto_axes_of, model_axes_of
 from orchestrator.spec.axes import AXES
 from orchestrator.spec.columns import Row
-from orchestrator.spec.point import point_id
+from orchestrator.spec.point import canonical_json, distinctive_axes, point_id
 from orchestrator.spec.selector import any_selects
 from orchestrator.spec.sweep import Sweep
 from workers.frameworks import FRAMEWORKS
@@ -66,7 +66,8 @@ def count_unmeasured(side: SelectedRows, sweep: Sweep, every_row: Sequence[Row])
     for point, devices in sweep.grid.iter_points():
         id_ = point_id(point)
         axes = of_other_models | {axis.lower(): value for axis, value in point.axes().items()}
-        axes |= {"batch_requested": point.batch, "point_id": id_}
+        request = canonical_json(distinctive_axes(point))
+        axes |= {"batch_requested": point.batch, "point_id": id_, "requested_axes": request}
         if point.framework in frameworks and side.selection.admits(axes):
             count += sum(
                 (run.label, run.device, id_) not in measured
@@ -91,7 +92,8 @@ def _in_inferred_grid(runs: _Runs) -> Iterator[tuple[Run, Gap]]:
         for row in rows:
             shape = Shape(row["model"], model_axes_of(row))
             sizes = shape.sizes
-            series = shape.variant, *sizes, *(row[name] for name in _SAME_ON_EVERY_DEVICE)
+            asked = ChainMap(auto_axes_of(row), row)
+            series = shape.variant, *sizes, *(asked[name] for name in _SAME_ON_EVERY_DEVICE)
             point = *sizes.values(), row["batch_requested"]
             by_series[series].append(_Entry(run, row["environment"], point))
     present, total = Counter[Run](), Counter[Run]()

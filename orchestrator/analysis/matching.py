@@ -10,8 +10,8 @@ from orchestrator.analysis.selection import SelectedRows
 from orchestrator.errors import InputError
 from orchestrator.kinds import FIXED_COLUMNS, KINDS, kind_of
 from orchestrator.rows.grouping import distinct, grouped
-from orchestrator.rows.points import describe_row, point_of, was_launched
-from orchestrator.spec.axes import AXES
+from orchestrator.rows.points import auto_axes_of, describe_row, point_of, was_launched
+from orchestrator.spec.axes import AUTO_AXES, AXES
 from orchestrator.spec.columns import Row
 from workers.workload import SETTINGS
 
@@ -36,7 +36,16 @@ def match(a: SelectedRows, b: SelectedRows) -> Matches:
         return axes, across_devices or row["device"]
 
     def workload(row: Row) -> Hashable:
-        return _axes_without(row, free | {"batch"}), across_devices or row["device"]
+        return _axes_without(row, free | {"batch", *AUTO_AXES}), across_devices or row["device"]
+
+    def ran_alike(pair: RowPair) -> bool:
+        """Another tool's file may spell out what `auto` came to."""
+        asked_a, asked_b = map(auto_axes_of, pair)
+        cell_a, cell_b = (row.get for row in pair)
+        return all(
+            asked_a[name] == asked_b[name] or (cell_a(name) and cell_a(name) == cell_b(name))
+            for name in set(AUTO_AXES) - free
+        )
 
     first, second = _by_point(a, point), _by_point(b, point)
     pairs = [(row, second[key]) for key, row in first.items() if key in second]
@@ -48,9 +57,9 @@ def match(a: SelectedRows, b: SelectedRows) -> Matches:
         by_workload = grouped(second.values(), workload)
         for key, in_a in grouped(first.values(), workload).items():
             in_b = by_workload.get(key, [])
-            candidates = list(_at_equal_batches(in_a, in_b))
+            candidates = list(filter(ran_alike, _at_equal_batches(in_a, in_b)))
             if not candidates and all(id(row) in only_a for row in in_a):
-                comparable = filter(_is_comparable, product(in_a, in_b))
+                comparable = filter(_is_comparable, filter(ran_alike, product(in_a, in_b)))
                 candidates = nsmallest(1, comparable, key=_batch_distance)
             for row_a, row_b in candidates:
                 launched = was_launched(row_a) and was_launched(row_b)

@@ -8,6 +8,8 @@ from operator import itemgetter
 
 from orchestrator.errors import InputError, suggestion
 from orchestrator.rows.grouping import grouped
+from orchestrator.rows.points import auto_axes_of
+from orchestrator.spec.axes import AUTO, AUTO_AXES
 from orchestrator.spec.columns import COLUMN_TYPES, POINT_KEY, Row
 from orchestrator.spec.document import normal_key
 from orchestrator.spec.selector import selects
@@ -93,6 +95,8 @@ class SelectedRows:
 
 def _asked(row: Row, column: str) -> object:
     """The batch is that of the request, or a point that is newly capped would drop out."""
+    if column in AUTO_AXES:
+        return auto_axes_of(row)[column] or AUTO
     return (row.get("batch_requested") or "max") if column == "batch" else row.get(column)
 
 
@@ -113,6 +117,8 @@ def _abbreviates(row: Row, column: str, value: str) -> bool:
     actual = row.get(column)
     if not value or actual is None:
         return False
+    if column in AUTO_AXES:  # what `auto` came to
+        return bool(actual == value.lower())
     if column == "device":
         return selects(value.lower(), actual, row.get("device_type"))
     if column in _VERSIONS:  # 2.1 means 2.1.3, and not 2.13

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Self
 
+from orchestrator.rows.points import auto_axes_of
 from orchestrator.spec.axes import AXES
 from orchestrator.spec.columns import DEFAULT_LABEL, Row
 from orchestrator.units import counted
@@ -28,8 +29,9 @@ class Setup(_Fields):  # type: ignore[misc]
 
     @classmethod
     def of(cls, row: Row) -> Self:
-        version = row["framework_version"] or ""
-        return cls(*[version if name == "version" else row[name] for name in FIELDS])
+        """Keep `auto` as None. What it comes to differs between the models of one setup."""
+        own = {"version": row["framework_version"] or "", **auto_axes_of(row)}
+        return cls(*[own[name] if name in own else row[name] for name in FIELDS])
 
     def unequal(self, other: Self) -> set[str]:
         return {
@@ -45,6 +47,8 @@ class Setup(_Fields):  # type: ignore[misc]
             fields -= {"threads", "label"}
         if "framework" in fields and (self._always_compiles or other._always_compiles):
             fields.discard("compile")
+        if "precision" in fields and self._stores_as_it_computes and other._stores_as_it_computes:
+            fields.discard("weights")
         return fields
 
     def name(self, fields: Collection[str], in_full: bool = False) -> str:
@@ -71,11 +75,19 @@ class Setup(_Fields):  # type: ignore[misc]
                 return "eager" if self.framework == "torch" else ""
             case "infeed":
                 return f"{value} data"
+            case "weights":
+                return f"{value} weights"
+            case "memory_format":
+                return str(value).replace("_", " ")
             case "threads" | "chips":
                 return counted(value, field.removesuffix("s"))
             case _ if isinstance(value, bool):
                 return field if value else f"no {field}"
         return f"{field} {value}"
+
+    @property
+    def _stores_as_it_computes(self) -> bool:
+        return self.weights in (None, self.precision)
 
     @property
     def _always_compiles(self) -> bool:

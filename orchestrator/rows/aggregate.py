@@ -3,10 +3,11 @@
 import math
 from collections.abc import Sequence
 from functools import cache
+from itertools import chain
 from statistics import fmean, median, stdev
 from typing import Any
 
-from orchestrator.spec.columns import METRICS, Row
+from orchestrator.spec.columns import METRICS, PERCENTILES, Row
 from workers.outcomes import Timing
 
 FEWEST_ROUNDS = 3  # for an interval
@@ -29,6 +30,21 @@ def aggregate(rounds: Sequence[Timing]) -> dict[str, float | str | None]:
         "rounds": len(rounds),
         "peak_memory_bytes": max(timing.peak_memory_bytes for timing in rounds),
         **{name: _metric(name, rounds) for name in METRICS},
+    }
+
+
+def single_steps(timing: Timing) -> Sequence[float]:
+    """Return the seconds of each of a round's steps that was timed alone."""
+    return timing.single_steps_s or (timing.samples_s if timing.steps_per_sample == 1 else ())
+
+
+def percentiles(rounds: Sequence[Timing]) -> dict[str, float]:
+    """Return those that the rounds have enough single steps for, pooled, by the nearest rank."""
+    steps = sorted(chain.from_iterable(map(single_steps, rounds)))
+    return {
+        name: 1000 * steps[math.ceil(rank * len(steps) / 100) - 1]
+        for name, (rank, fewest_steps) in PERCENTILES.items()
+        if len(steps) >= fewest_steps
     }
 
 

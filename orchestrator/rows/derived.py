@@ -12,10 +12,11 @@ from orchestrator.rows.cells import Numbers, has_id
 from orchestrator.rows.grouping import grouped
 from orchestrator.rows.identity import identify, typed_axes
 from orchestrator.rows.points import own_cells, request_of, workload_with
-from orchestrator.rows.rates import INPUTS, rates
+from orchestrator.rows.rates import rates
 from orchestrator.rows.release_0_1 import guess_detail_code
+from orchestrator.rows.tokens import step_tokens
 from orchestrator.spec.axes import AXES
-from orchestrator.spec.columns import COLUMN_TYPES, Row
+from orchestrator.spec.columns import COLUMN_TYPES, INPUTS, Row
 from orchestrator.spec.model_axes import LONGEST_NAME
 from orchestrator.spec.point import idle_axes
 from orchestrator.units import abridged, format_flops
@@ -92,6 +93,7 @@ class Deriver:
         row.setdefault("detail_code", guess_detail_code(row.get("detail", "")))
         if "step_ms_spread" not in row:
             row["step_ms_spread"] = spread_of_interval(row)
+        row["step_tokens"] = step_tokens(ran) or _stated_tokens(stated)
         row |= self._rates(row)
         self._note_changes(given, row)
         return row
@@ -168,6 +170,12 @@ class Deriver:
                 self._read.add("Left out where the row's other columns give it no meaning", name)
             elif name in COLUMN_TYPES and not _is_rounded(value, now):
                 self._read.add("Replaced by what follows from the row's other columns", name)
+
+
+def _stated_tokens(row: Row) -> int | None:
+    """Another tool's file may give a rate of tokens, and not the length of its sequences."""
+    from_rate = row.get("tokens_per_s", 0) * row.get("step_ms", 0) / 1000
+    return row.get("step_tokens") or (round(from_rate) if 0.5 < from_rate < 2**53 else None)
 
 
 def _is_rounded(stated: object, derived: object) -> bool:

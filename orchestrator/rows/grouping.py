@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple, TypeVar
 
-from orchestrator.rows.points import workload_of
+from orchestrator.rows.points import auto_axes_of, workload_of
 from orchestrator.spec.columns import Row
 from workers.models.method import method_version
 
@@ -40,7 +40,8 @@ def age(row: Row) -> float:
 
 def _sharing_an_environment(row: Row) -> Hashable:
     """The method's version is part of an environment, and a model's settings may differ in it."""
-    version = method_version(workload_of(row), row.get("device_type") or "")
+    workload = workload_of(row)._replace(**auto_axes_of(row))
+    version = method_version(workload, row.get("device_type") or "")
     return version, *map(row.get, ("sweep", "label", "device", "framework", "model"))
 
 

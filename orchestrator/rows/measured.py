@@ -4,11 +4,14 @@ import json
 from statistics import median
 
 from orchestrator.records import PendingPoint, PointResult, rounds_key
-from orchestrator.rows.aggregate import aggregate
+from orchestrator.rows.aggregate import aggregate, percentiles
+from orchestrator.rows.tokens import step_tokens
 from orchestrator.spec.columns import Row
 from orchestrator.spec.point import canonical_json, digest, distinctive_axes, point_id
 from workers.dependencies import ABSENT, OUTPUT, Dependency
-from workers.models import counts_of
+from workers.models import MODELS, counts_of
+from workers.models.method import as_it_runs
+from workers.workload import Workload
 
 
 def _dependencies(result: PointResult) -> str | None:
@@ -33,11 +36,24 @@ def key_of(sweep: str, label: str, decision: PointResult | PendingPoint) -> Row:
     }
 
 
+def _as_it_ran(result: PointResult) -> Workload:
+    """Put what `auto` came to in its place. Only a run shows that of a model without a graph."""
+    ran = result.ran
+    if ran.model in MODELS:
+        return as_it_runs(ran, result.environment.device_type)
+    if counts := result.counts:
+        weights = ran.weights or counts.weights
+        return ran._replace(weights=weights, memory_format=counts.memory_format)
+    return ran
+
+
 def row_of(result: PointResult) -> Row:
     """Return a row without its key and rates. The model's own axes are under `model_axes`."""
     ran, environment = result.ran, result.environment
-    row = ran._asdict() | (result.counts or counts_of(ran, environment.device_type)).columns()
+    counts = result.counts or counts_of(ran, environment.device_type)
+    row = _as_it_ran(result)._asdict() | counts.columns()
     row |= {
+        "step_tokens": step_tokens(ran),
         "model_axes": {name.lower(): value for name, value in ran.model_axes}
         | dict(result.columns or {}),
         "device_type": environment.device_type,
@@ -58,7 +74,8 @@ def row_of(result: PointResult) -> Row:
         row |= {"measured_at": result.provenance.at, "host": result.provenance.host}
     if result.rounds:
         first = result.rounds[0]
-        row |= aggregate([round_.timing for round_ in result.rounds])
+        timings = [round_.timing for round_ in result.rounds]
+        row |= aggregate(timings) | ({} if ran.has_gradients else percentiles(timings))
         # Only a first round compiles, unless all start cold.
         compiling = [round_ for round_ in result.rounds if round_.cold] or [first]
         row["first_step_ms"] = 1000 * median(round_.timing.first_step_s for round_ in compiling)

@@ -7,7 +7,7 @@ from pydantic_core import from_json
 
 from orchestrator.kinds import FIXED_COLUMNS, kind_of
 from orchestrator.rows.release_0_1 import guess_request
-from orchestrator.spec.axes import AXES
+from orchestrator.spec.axes import AUTO_AXES, AXES
 from orchestrator.spec.columns import Row
 from orchestrator.spec.point import describe
 from workers.models import MODELS
@@ -18,6 +18,7 @@ _NOT_AXES = frozenset(FIXED_COLUMNS)
 _LAUNCH_COLUMNS = ("samples", "first_step_ms", "host")
 # For a word such as `threads: all`, a row holds the value that ran.
 _WITH_KEYWORDS = [AXES[name] for name in SETTINGS if AXES[name].keywords]
+_ALL_AUTO = dict.fromkeys(AUTO_AXES)
 
 
 def own_cells(row: Row) -> Row:
@@ -30,6 +31,16 @@ def request_of(row: Row, cells: Row | None = None) -> Row | None:
     if stored := row.get("requested_axes"):
         return dict(from_json(stored))
     return guess_request(row, own_cells(row) if cells is None else cells)
+
+
+def auto_axes_of(row: Row) -> Row:
+    """Return what was asked of each axis that has `auto`, for which it gives None."""
+    if not (stored := row.get("requested_axes")):
+        return {name: row.get(name) for name in AUTO_AXES}
+    if not any(name in stored for name in AUTO_AXES):  # which spares most rows the parsing
+        return _ALL_AUTO
+    request = from_json(stored)
+    return {name: request.get(name) for name in AUTO_AXES}
 
 
 def is_built_in(row: Row) -> bool:
@@ -79,8 +90,10 @@ def as_requested(ran: Workload, row: Row, request: Row | None) -> Workload:
     """Put back the batch that was asked for, and each keyword in place of what it came to."""
     asked: Row = {"batch": row.get("batch_requested") or MAX}
     for axis in _WITH_KEYWORDS:
-        if request and request.get(axis.name, axis.default) in axis.keywords.values():
-            asked[axis.name] = request.get(axis.name, axis.default)
+        value = (request or {}).get(axis.name, axis.default)
+        has_no_effect = axis.name in AUTO_AXES and row.get(axis.name) is None
+        if request and (has_no_effect or value in axis.keywords.values()):
+            asked[axis.name] = value
     return ran._replace(**asked)
 
 

@@ -1,10 +1,6 @@
 """The columns that follow from a step's time, by the formulas in the table of columns."""
 
-from inspect import signature
-
-from orchestrator.spec.columns import RATES, Row
-
-INPUTS = {name: tuple(signature(formula).parameters) for name, formula in RATES.items()}
+from orchestrator.spec.columns import INPUTS, RATES, Row
 
 
 def apply_formulas(known: Row) -> Row:

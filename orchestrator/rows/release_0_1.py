@@ -8,6 +8,7 @@ from itertools import chain, combinations, islice, product
 from orchestrator.kinds import kind_of
 from orchestrator.records import NO_BATCH_FITS
 from orchestrator.rows.cells import BLANK, has_id
+from orchestrator.spec.axes import AUTO_AXES
 from orchestrator.spec.columns import Row
 from orchestrator.spec.point import digest, distinctive_axes
 from workers.models import MODELS
@@ -38,10 +39,18 @@ def guess_request(row: Row, cells: Row) -> Row | None:
 
 
 def _candidates(row: Row, cells: Row) -> Iterator[Workload]:
-    """A row has the threads that ran: a count for `all`, and none on an accelerator."""
+    """A later release's export may have lost its `requested_axes`, and shows no `auto`."""
     name, batch = row["model"], row.get("batch_requested") or MAX
     point = Workload(name, (), batch, *map(row.get, SETTINGS))  # type: ignore[arg-type]
-    counts = dict.fromkeys([None, point.threads])
+    as_auto = ([None, row.get(axis)] for axis in AUTO_AXES)
+    for values in dict.fromkeys(product(*as_auto)):
+        asked: Row = dict(zip(AUTO_AXES, values, strict=True))
+        yield from _with_own_axes(point._replace(**asked), row, cells)
+
+
+def _with_own_axes(point: Workload, row: Row, cells: Row) -> Iterator[Workload]:
+    """A row has the threads that ran: a count for `all`, and none on an accelerator."""
+    name, counts = point.model, dict.fromkeys([None, point.threads])
     if name in MODELS:
         own = {axis: row.get(axis) for axis in MODELS[name].axes}
         hidden = () if point.threads else range(1, _MOST_THREADS + 1)

@@ -15,12 +15,13 @@ from orchestrator.kinds import FIXED_COLUMNS, KINDS
 from orchestrator.records import STATUSES
 from orchestrator.rows.cells import BLANK, MISSING, Numbers, moment, text, truth
 from orchestrator.rows.sheet import Sheet
-from orchestrator.spec.axes import AXES, DEVICE_TYPES, GENERAL_AXES
+from orchestrator.spec.axes import AXES, DEVICE_TYPES, GENERAL_AXES, GeneralAxis
 from orchestrator.spec.columns import COLUMNS, STEP_ROW, Row
 from orchestrator.spec.scalars import one_of
 from orchestrator.spec.settings import check_name
 from workers.models import MODELS
 from workers.models.model import Size
+from workers.workload import AxisValue
 
 REQUIRED = ("model", "batch", "framework", "device", "status")
 
@@ -35,9 +36,14 @@ _SYNONYMS = {
 
 Reader = Callable[[Any], Any]
 
+
+def _any_name(axis: GeneralAxis, word: str) -> AxisValue:
+    return axis.keywords[word] if word in axis.keywords else check_name(word)
+
+
 _WORDS: dict[str, Reader] = {
     **{name: axis.read for name, axis in AXES.items() if axis.choices},
-    **{name: check_name for name, axis in AXES.items() if axis.open_ended},
+    **{name: partial(_any_name, axis) for name, axis in AXES.items() if axis.open_ended},
     "status": one_of(STATUSES),
     "device_type": one_of(DEVICE_TYPES),
     "row_kind": one_of([STEP_ROW, *KINDS]),

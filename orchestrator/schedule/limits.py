@@ -1,5 +1,6 @@
 """The limits under which a device's points are judged."""
 
+import math
 from dataclasses import dataclass
 
 _GIB = 2**30
@@ -16,6 +17,8 @@ class Limits:
     gap_s: float
     breakdown: bool
     cold: bool
+    steps: int = 0  # that a point without gradients times one by one, over all of its rounds
+    steps_unless_over_s: float = math.inf  # a point with a longer step needs none of those
 
 
 def memory_limit(device_type: str, total: int, requested_bytes: int | None) -> int:

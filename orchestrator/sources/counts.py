@@ -17,6 +17,8 @@ def with_counts(result: PointResult, peaks: Peaks) -> PointResult:
     if counts and counts.precision not in (None, ran.precision):
         notes.append(f"the model computes in {counts.precision}, and not in {ran.precision}")
         ran = ran._replace(precision=str(counts.precision))
+    if counts and ran.weights and counts.weights not in (None, ran.weights):
+        notes.append(f"most of its weights stay in {counts.weights}")
     if counts and counts.flops == 0:  # release 0.1.0 stored that for work that it did not count
         counts = counts._replace(flops=None)
         notes.append("no FLOPs: none were counted")

@@ -1,9 +1,10 @@
 """The open points of a sweep on one model of device, and the tasks that will settle them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 from orchestrator.records import (
     Environment,
@@ -25,19 +26,21 @@ from orchestrator.schedule.limits import Limits
 from orchestrator.schedule.tasks import Claim, Notice, Offer, Task
 from orchestrator.schedule.work_queue import WorkQueue
 from orchestrator.sources.evaluator import Evaluator
-from orchestrator.sources.evidence import family_of
+from orchestrator.sources.evidence import BatchResult, family_of, missing_rounds
 from orchestrator.sources.history import History
 from orchestrator.sources.largest_batch import least_round_seconds
 from orchestrator.sources.peaks import Peaks
 from orchestrator.sources.revisions import Revisions
 from orchestrator.sources.rules import attempt_limits, claim_for, step_job
+from orchestrator.sources.single_steps import for_next_round, missing_steps
 from orchestrator.sources.spot_checks import SpotChecks, contradicts
 from orchestrator.spec.columns import Row
 from orchestrator.spec.point import on_device
 from workers.device_info import Device
 from workers.frameworks import FRAMEWORKS
+from workers.models import counts_of
 from workers.outcomes import Breakdown, Failure, Peak, Result, Timing
-from workers.protocol import BreakdownJob, PeakJob, RoundJob, StepJob
+from workers.protocol import BreakdownJob, PeakJob, RoundJob, SingleSteps, StepJob
 from workers.workload import MAX, Workload
 
 Decision = PointResult | PendingPoint
@@ -199,7 +202,10 @@ class DeviceSweep:
         return environment.id == self.evaluator.environment(fact.workload).id
 
     def _teach(self, round_: Round) -> None:
-        if round_.time_s >= self.limits.time_s:
+        """A round that was shorter than the present limits ask for says little of their cost."""
+        limits = self.limits
+        lacks_steps = missing_steps(round_.workload, [round_] * limits.rounds, limits)
+        if round_.time_s >= limits.time_s and not lacks_steps:
             self._queue.learn(round_)
 
     def _want_peaks(self, decisions: Iterable[Decision]) -> None:
@@ -215,16 +221,25 @@ class DeviceSweep:
     def _start(self, workload: Workload) -> Task:
         rounds, requirements = self._evidence.rounds(workload), self._queue.requirements
         seconds = self._running[workload] = self._queue.round_seconds(workload, first=not rounds)
-        job_type = BreakdownJob if len(rounds) >= self.limits.rounds else RoundJob
-        task = self._task(job_type, workload, rounds[0].time_s if rounds else self.limits.time_s)
+        job_type = RoundJob if missing_rounds(workload, rounds, self.limits) else BreakdownJob
+        time_s = rounds[0].time_s if rounds else self.limits.time_s
+        task = self._task(job_type, workload, time_s, single_steps=self._single_steps(workload))
         compiles = requirements.compiles_on_its_turn(workload, first=not rounds)
         device_bound = requirements.is_device_bound(workload) and not compiles
         return replace(task, expected_s=seconds, device_bound=device_bound)
 
-    def _task(self, job_type: type[StepJob], workload: Workload, time_s: float) -> Task:
+    def _single_steps(self, workload: Workload) -> SingleSteps:
+        rounds = self._evidence.rounds(workload)
+        asked = for_next_round(workload, rounds, self.limits)
+        # Most tries of `batch: max` are not its answer, so only a later round takes many steps.
+        for_max = any(point.batch == MAX for point in self._families[family_of(workload)])
+        return replace(asked, least=0) if for_max and not rounds else asked
+
+    def _task(self, job_type: type[StepJob], workload: Workload, time_s: float, **own: Any) -> Task:
         limits, code = replace(self.limits, time_s=time_s), self._revisions.code.get(workload.model)
         claims = (claim_for(self.device, workload.framework, limits),) * workload.chips
-        return Task(step_job(job_type, workload, limits, code), claims, one_node=workload.chips > 1)
+        job = step_job(job_type, workload, limits, code, **own)
+        return Task(job, claims, one_node=workload.chips > 1)
 
     def _complete_peak(
         self, job: PeakJob, outcome: Result, provenance: Provenance
@@ -346,17 +361,22 @@ class DeviceSweep:
         for workload in needed_before - needed.keys():
             self._queue.discard(workload)
         for workload, for_max in needed.items() if self.device.has(family.framework) else ():
+            if self.limits.steps and not self._evidence.rounds(workload):
+                self._queue.discard(workload)  # a peak or another batch may have shown its cost
             if workload not in self._running and workload not in self._queue:
                 self._enqueue(workload, due, for_max)
         return changed
 
     def _enqueue(self, workload: Workload, due: float, for_max: bool) -> None:
         have = len(self._evidence.rounds(workload))
-        least_s = seconds_at_peak(workload, self._peaks.of(workload))
+        known, peak = self._evidence.batch_results(workload), self._peaks.of(workload)
+        least_s = seconds_at_peak(workload, peak)
         if for_max:
-            known = self._evidence.batch_results(workload)
             least_s = max(least_s, least_round_seconds(workload.batch, known, self.limits))
-        if have >= self.limits.rounds:  # only its breakdown is missing, which needs no gap
+        if self.limits.steps:
+            step_s, asked = _least_step_s(workload, known, peak), self._single_steps(workload)
+            least_s = max(least_s, asked.least * step_s if step_s <= asked.unless_over_s else 0)
+        if have >= self.limits.rounds:  # it lacks only a breakdown or steps, which need no gap
             self._queue.add(workload, 1, _AT_ONCE, least_s)
         else:
             self._queue.add(workload, self.limits.rounds - have, due if have else None, least_s)
@@ -367,3 +387,14 @@ class DeviceSweep:
             self.pending[decision.point.framework, decision.point.chips] += change
         elif decision:
             self.statuses[decision.status] += change
+
+
+def _least_step_s(
+    workload: Workload, known: Mapping[int, BatchResult], peak_flops_per_s: float | None
+) -> float:
+    """A step takes as long as one of a smaller batch did, and as its FLOPs do at the peak."""
+    ran = [
+        found.step_s for batch, found in known.items() if found.rounds and batch <= workload.batch
+    ]
+    flops = counts_of(workload).flops or 0
+    return max([*ran, flops / peak_flops_per_s if peak_flops_per_s else 0])

@@ -22,7 +22,7 @@ _DERIVING_CODE = (
     *("orchestrator/rows/aggregate.py", "orchestrator/rows/measured.py", "orchestrator/units.py"),
     *("orchestrator/spec/axes.py", "orchestrator/spec/columns.py", "orchestrator/spec/point.py"),
     *("orchestrator/store/answers.py", "orchestrator/store/facts.py", "workers/models/**/*.py"),
-    "workers/*.py",
+    *("workers/*.py", "orchestrator/rows/tokens.py"),
 )
 
 

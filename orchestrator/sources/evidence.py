@@ -1,7 +1,7 @@
 """What stored rounds and failed attempts say about a workload under the present limits."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import median
 
@@ -14,6 +14,7 @@ from orchestrator.records import (
 )
 from orchestrator.schedule.limits import Limits
 from orchestrator.sources.rules import status_of, still_stands
+from orchestrator.sources.single_steps import missing_steps
 from orchestrator.units import format_duration, format_size
 from workers.workload import Workload
 
@@ -40,6 +41,11 @@ class BatchResult:
 def family_of(workload: Workload) -> Workload:
     """Return the workload with batch 0, which stands for all of its batches."""
     return workload.with_batch(0)
+
+
+def missing_rounds(workload: Workload, rounds: Sequence[Round], limits: Limits) -> int:
+    """Rounds with too few single steps still count, and one more brings the rest."""
+    return max(limits.rounds - len(rounds), min(1, missing_steps(workload, rounds, limits)))
 
 
 class Evidence:
@@ -95,7 +101,7 @@ class Evidence:
             if ok.step_s > limits.max_step_s:
                 detail, excess = format_duration(ok.step_s), ok.step_s / limits.max_step_s
                 return BatchResult("too_slow", f"a step took {detail}", provenance, excess=excess)
-            if len(rounds) >= limits.rounds:
+            if not missing_rounds(rounds[0].workload, rounds, limits):
                 return replace(ok, status="partial") if limits.breakdown and profile is None else ok
 
         # A failure is overtaken by any later try of the workload.

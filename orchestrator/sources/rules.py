@@ -1,5 +1,6 @@
 """The rules for limits, jobs and failures that every kind of sweep shares."""
 
+import math
 from collections.abc import Collection
 from datetime import datetime
 from typing import Any, TypeVar
@@ -20,9 +21,12 @@ _Job = TypeVar("_Job", bound=StepJob)
 
 
 def limits_for(sweep: Sweep, device: Device, memory_limit_bytes: int | None) -> Limits:
-    settings, measure = sweep.settings, sweep.settings.measure
+    settings, measure, search = sweep.settings, sweep.settings.measure, sweep.search
     # A search would otherwise find whatever the compile cache happens to hold.
-    seeks_first_step = bool(sweep.search and sweep.search.uses("first_step_ms"))
+    seeks_first_step = bool(search and search.uses("first_step_ms"))
+    steps = max(measure.steps, search.single_steps if search else 0)
+    # A step that takes longer than a search allows cannot win it, whatever its percentiles.
+    within_s = search.longest_step_s if search and not measure.steps else math.inf
     return Limits(
         memory_bytes=memory_limit(device.type, device.memory_bytes, memory_limit_bytes),
         max_step_s=settings.max_step,
@@ -32,6 +36,8 @@ def limits_for(sweep: Sweep, device: Device, memory_limit_bytes: int | None) -> 
         gap_s=measure.gap,
         breakdown=measure.breakdown,
         cold=measure.cold or seeks_first_step,
+        steps=steps,
+        steps_unless_over_s=min(within_s, settings.max_step),
     )
 
 

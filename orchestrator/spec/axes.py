@@ -51,3 +51,6 @@ def _declared(name: str) -> GeneralAxis:
 
 AXES = {name: _declared(name) for name in ("model", "batch", *SETTINGS)}
 GENERAL_AXES = (*AXES, "device")
+AUTO = "auto"
+# What `auto` comes to depends on the model. A row holds that value, and its point keeps None.
+AUTO_AXES = tuple(name for name in SETTINGS if AUTO in AXES[name].keywords)

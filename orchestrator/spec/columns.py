@@ -7,6 +7,7 @@ metric needs only a place that puts its value into a round's `Timing.metrics`, u
 from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass
 from datetime import datetime
+from inspect import signature
 from statistics import median
 from typing import Annotated, Any, NamedTuple
 
@@ -24,6 +25,11 @@ STEP_ROW = "step"  # the `row_kind` of a grid's or a search's rows
 POINT_KEY = ("sweep", "label", "device", "point_id")
 KEY = (*POINT_KEY, "environment")
 LEADING_COLUMNS = ("sweep", "label", "point_id", "model")  # the model's own axes follow these
+# The axes that give a sequence's length: ours, then the names that it has in ONNX files.
+LENGTH_AXES = (
+    *("length", "sequence_length", "seq_length", "seq_len", "sequence", "seq"),
+    "encoder_sequence_length",
+)
 
 
 class Json(NamedTuple):
@@ -47,6 +53,13 @@ class Column:
     searchable: bool = True
     json: Json | None = None
 
+
+class Percentile(NamedTuple):
+    rank: int
+    fewest_steps: int  # that leave three above it
+
+
+PERCENTILES = {"step_ms_p90": Percentile(90, 30), "step_ms_p99": Percentile(99, 300)}
 
 _Exact = Annotated[int, Field(ge=-LARGEST_INTEGER, le=LARGEST_INTEGER)]
 
@@ -95,6 +108,17 @@ _COLUMNS = (
     ),
     Column("step_ms_high", float, "The upper end of the 95% interval of `step_ms`.", "ms"),
     Column("step_ms_mean", float, "The mean over rounds of each round's mean.", "ms"),
+    *(
+        Column(
+            name,
+            float,
+            f"The {percentile.rank}th percentile of [steps timed one by one]"
+            "(method.md#percentiles), without gradients only. "
+            f"It is empty under {percentile.fewest_steps} such steps.",
+            "ms",
+        )
+        for name, percentile in PERCENTILES.items()
+    ),
     Column("samples", int, "The number of timed blocks in all rounds."),
     Column("rounds", int, "The number of rounds."),
     Column(
@@ -116,6 +140,24 @@ _COLUMNS = (
         float,
         "Examples for one unit of `prices`.",
         formula=lambda throughput, price, chips: 3600.0 * throughput / (price * chips),
+    ),
+    Column(
+        "step_tokens",
+        int,
+        "For a model of sequences, the batch times `length`. In `decode` it is the batch.",
+    ),
+    Column(
+        "tokens_per_s",
+        float,
+        "`step_tokens` over the step's time.",
+        "1/s",
+        formula=lambda step_tokens, step_ms: 1000.0 * step_tokens / step_ms,
+    ),
+    Column(
+        "cost_per_million_tokens",
+        float,
+        "What a million tokens cost at the hourly `prices`, on a device that never idles.",
+        formula=lambda tokens_per_s, price, chips: 1e6 / 3600 * price * chips / tokens_per_s,
     ),
     Column(
         "flops_per_s",
@@ -142,8 +184,8 @@ _COLUMNS = (
     Column(
         "bytes_moved",
         int,
-        "The step's memory traffic. It is [modelled](method.md#where-the-time-goes) from the "
-        "graph, and not measured.",
+        "The step's memory traffic. It is [modelled](method.md#where-the-time-goes), and not "
+        "measured. In `decode` it counts the weights and the cache.",
         "bytes",
     ),
     Column(
@@ -247,6 +289,20 @@ COLUMNS = {column.name: column for column in _COLUMNS}
 COLUMN_TYPES = {column.name: column.type for column in _COLUMNS}
 METRICS = {column.name: column.over_rounds for column in _COLUMNS if column.over_rounds}
 RATES = {column.name: column.formula for column in _COLUMNS if column.formula}
+INPUTS = {name: tuple(signature(formula).parameters) for name, formula in RATES.items()}
+
+
+def _following_from(source: str) -> tuple[str, ...]:
+    """Return the rates that need this input. The table lists each after those that it needs."""
+    found = [source]
+    for name, inputs in INPUTS.items():
+        if not set(inputs).isdisjoint(found):
+            found.append(name)
+    return tuple(found[1:])
+
+
+PRICED = _following_from("price")
+OF_TOKENS = ("step_tokens", *_following_from("step_tokens"))
 
 
 def type_names(axes: Iterable[tuple[str, Iterable[object]]]) -> AxisTypes:

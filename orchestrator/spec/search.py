@@ -1,5 +1,6 @@
 """The `search` of a sweep file: what to optimize, within which conditions, in how many points."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
@@ -9,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, PlainValidator, ValidationInfo
 
 from orchestrator.spec.axes import AXES
-from orchestrator.spec.columns import COLUMNS, Row
+from orchestrator.spec.columns import COLUMNS, LENGTH_AXES, OF_TOKENS, PERCENTILES, PRICED, Row
 from orchestrator.spec.conditions import Condition, read_column, read_conditions
 from orchestrator.spec.document import Data, Place, scalar_text
 from orchestrator.spec.grid import Grid
@@ -17,7 +18,7 @@ from orchestrator.spec.products import Product
 from orchestrator.spec.scalars import whole_number
 from orchestrator.spec.validation import StrictModel, from_text, validate
 from workers.models import MODELS
-from workers.workload import SETTINGS, AxisValue, Workload
+from workers.workload import GRADIENT_MODES, SETTINGS, AxisValue, Workload
 
 MAX_TRIALS = 2_000
 
@@ -41,6 +42,22 @@ class Search:
     def limits(self, column: str) -> bool:
         return any(condition.column == column for condition in self.where)
 
+    @property
+    def single_steps(self) -> int:
+        """How many steps a trial must time one by one, for the percentiles that it is judged by."""
+        used = filter(self.uses, PERCENTILES)
+        return max((PERCENTILES[name].fewest_steps for name in used), default=0)
+
+    @property
+    def longest_step_s(self) -> float:
+        """The lowest ceiling that `where` puts on a step's time or on one of its percentiles."""
+        ceilings_ms = (
+            float(condition.value or 0)
+            for condition in self.where
+            if condition.column in ("step_ms", *PERCENTILES) and condition.relation in ("<", "<=")
+        )
+        return min(ceilings_ms, default=math.inf) / 1000
+
     def admits(self, row: Row) -> bool:
         known = row["status"] == "ok" and row.get(self.objective) is not None
         return known and all(condition.holds(row) for condition in self.where)
@@ -49,6 +66,8 @@ class Search:
         """Return whether a point with this value, known before any trial, may meet `where`."""
         if column in AXES and value in AXES[column].keywords.values():  # such as `batch: max`
             return True
+        if column == "mode" and value in GRADIENT_MODES and self.single_steps:
+            return False
         for condition in self.where:
             if condition.column == column and not condition.holds({column: value}):
                 return False
@@ -58,7 +77,7 @@ class Search:
         """Return False for each point that breaks a condition on its axes or its size."""
         from workers.models.bulk import counts_in_bulk
 
-        if not self.where:
+        if not (self.where or self.single_steps):
             return [True] * len(points)
         sizes = counts_in_bulk(points)["params"] if self.limits("params") else [None] * len(points)
         allows = lru_cache(maxsize=2**16, typed=True)(self.allows)
@@ -119,11 +138,26 @@ def read_search(data: Data, place: Place, grid: Grid, priced: bool) -> Search:
         raise place.error("needs `trials`, the number of points to try on each device")
     where = tuple(chain.from_iterable(section.where))
     search = Search(objective, bool(section.maximize), section.trials, where, section.seed)
-    if search.uses("examples_per_cost") and not priced:
-        raise place.error("examples_per_cost needs `prices`")
+    if lack := _lacking(search, grid, priced):
+        raise place.error(lack)
     if where and not any(_may_admit_any(search, part) for part in grid.products):
         raise place.at("where").error("no point of the grid can meet these conditions")
     return search
+
+
+def _lacking(search: Search, grid: Grid, priced: bool) -> str | None:
+    """Return why one of the search's columns would be empty in every row, if one would."""
+    position = SETTINGS.index("mode")
+    modes = {settings[position] for part in grid.products for settings in part.settings}
+    has_tokens = "decode" in modes or not grid.axis_types().keys().isdisjoint(LENGTH_AXES)
+    for name in filter(search.uses, COLUMNS):
+        if name in PRICED and not priced:
+            return f"{name} needs `prices`"
+        if name in PERCENTILES and modes <= set(GRADIENT_MODES):
+            return f"{name} needs a `mode` without gradients, such as `forward`"
+        if name in OF_TOKENS and not has_tokens:
+            return f"{name} needs a model of sequences, with an axis such as `length`"
+    return None
 
 
 def _may_admit_any(search: Search, part: Product) -> bool:

@@ -1,5 +1,6 @@
 """The facts of `records`, written and read. Adding one twice changes nothing."""
 
+import struct
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
@@ -113,12 +114,21 @@ def workload_from_json(fields: dict[str, Any]) -> Workload:
     return stored if len(fields) == len(stored) else without_idle_axes(stored)
 
 
+def _packed(seconds: Sequence[float]) -> bytes | None:
+    return struct.pack(f"<{len(seconds)}f", *seconds) or None
+
+
+def _unpacked(packed: bytes) -> tuple[float, ...]:
+    return struct.unpack(f"<{len(packed) // 4}f", packed)
+
+
 def _own_columns(fact: Fact, label: str) -> tuple[Table, dict[str, Any]]:
     match fact:
         case Round(timing=timing):
             return schema.rounds, vars(timing) | {
                 **{name: timing.metrics.get(name) for name in METRICS},
                 "counts": timing.counts and timing.counts._asdict(),
+                "single_steps_s": _packed(timing.single_steps_s),
                 "key": rounds_key(fact, label),
                 "number": fact.number,
                 "time_s": fact.time_s,
@@ -167,5 +177,6 @@ def _fact(table: Table, row: Any, environment: Environment, provenance: Provenan
         row.peak_memory_bytes,
         row.counts and Counts(**row.counts),
         {name: value for name in METRICS if (value := getattr(row, name)) is not None},
+        _unpacked(row.single_steps_s or b""),
     )
     return Round(environment, workload, row.time_s, row.number, timing, provenance, row.cold)

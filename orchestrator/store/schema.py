@@ -148,6 +148,7 @@ rounds = _workload_table(
     Column("first_step_s", Double, nullable=False),
     Column("peak_memory_bytes", BigInteger, nullable=False),
     Column("counts", JSON),
+    Column("single_steps_s", LargeBinary),  # as little-endian float32
     *map(_declared, METRICS),
     Column("cold", Boolean, nullable=False, server_default=true()),
 )

@@ -57,7 +57,7 @@ def test_an_accelerators_row_has_its_datasheet_chips_and_energy(store):
     def respond(job):
         return replace(timing(step_s=0.5), metrics={"step_energy_mj": 7.0, "throttled": "heat"})
 
-    text = "grid: {model: fc, framework: jax, precision: bf16}\nprices: {gpu: 2}"
+    text = "grid: {model: rnn, framework: jax, precision: bf16}\nprices: {gpu: 2}"
     store.launch(text, on=device("NVIDIA A100-SXM4-80GB", "gpu"), respond=respond)
     store.sql("UPDATE answers SET chips = 2")
     (row,) = store.rows()
@@ -279,7 +279,7 @@ def test_600_sweeps_keep_their_own_axes_and_the_views_stay_valid(store, tmp_path
 
 
 def test_the_views_and_python_give_the_same_rates(store):
-    text = "grid: {model: fc, framework: jax, precision: bf16}\nprices: {gpu: 2}"
+    text = "grid: {model: rnn, framework: jax, precision: bf16}\nprices: {gpu: 2}"
     store.launch(text, on=device("NVIDIA A100-SXM4-80GB", "gpu"))
     (row,) = store.rows()
     in_python = rates(row, 312e12, 2039e9, price=2)

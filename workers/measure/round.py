@@ -14,7 +14,7 @@ from workers.measure.growth import growth_failure
 from workers.measure.infeed import HostFed
 from workers.measure.progress import Reporter, Stage, metered_stage
 from workers.measure.starvation import CoreWatch
-from workers.measure.timing import Stopwatch
+from workers.measure.timing import Samples, Stopwatch
 from workers.outcomes import Failure, Outcome, Timing
 from workers.protocol import StepJob
 
@@ -61,11 +61,16 @@ class ReadyStep:
         """Time the step, and check that the time is a real one."""
         job, fed, reporter = self._job, self._fed, self._reporter
         fed_before_s = fed.seconds if fed else 0
-        samples = self._stopwatch.sample(self.rough_s, job.time_s)
+        samples = self._stopwatch.sample(self.rough_s, job.time_s, job.single_steps)
+        infeed_share = (fed.seconds - fed_before_s) / samples.total_s if fed else None
+        single_steps_s = self._single_steps(samples)
         starvation = self.cores.starvation()
         peak_bytes = self._checked_peak_bytes()
-        infeed_share = (fed.seconds - fed_before_s) / samples.total_s if fed else None
-        if job.code and not starvation and (growth := growth_failure(self._stopwatch, samples)):
+        if (
+            job.user_code
+            and not starvation
+            and (growth := growth_failure(self._stopwatch, samples))
+        ):
             return self.cores.starvation() or growth
         if self._hardware.power_meter() and metered_stage(self._hardware.device) is Stage.METERING:
             reporter.enter(Stage.METERING)
@@ -79,7 +84,13 @@ class ReadyStep:
             first_step_s=self._build_s + self._first_step_s,
             peak_memory_bytes=peak_bytes,
             metrics={"infeed_share": infeed_share},
+            single_steps_s=single_steps_s,
         )
+
+    def _single_steps(self, samples: Samples) -> tuple[float, ...]:
+        job = self._job
+        self._reporter.enter(Stage.SINGLE_STEPS)
+        return self._stopwatch.single_steps(samples, job.time_s, job.single_steps)
 
     def _load_and_run_once(self) -> float:
         step, memory, reporter = self.step, self._memory, self._reporter

@@ -19,7 +19,7 @@ from orchestrator.spec.point import digest, distinctive_axes
 from orchestrator.spec.scalars import boolean, quantity
 from orchestrator.spec.validation import PositiveQuantity, StrictModel, Text, from_text, validate
 from workers.models import MODELS, graph_of
-from workers.workload import MAX, AxisValue, Workload
+from workers.workload import CACHE_MODES, MAX, AxisValue, Workload
 
 FRAMEWORK = "torch"
 MAX_SCENARIOS = 10_000
@@ -30,6 +30,12 @@ _FIXED_FRACTIONS = {"forward": None, "forward_backward": 0.0}  # neither mode ch
 _REFUSED_AXES = {
     **dict.fromkeys(("device", "threads"), "belongs to a side; move it under `offload`"),
     **dict.fromkeys(("chips", "compile", "infeed"), "has no place in an offload sweep"),
+}
+_REFUSED_VALUES: dict[tuple[str, AxisValue], str] = {
+    **{("mode", mode): "a cache is not split between the sides" for mode in CACHE_MODES},
+    ("weights", "int8"): "layers with int8 weights cannot be traced apart",
+    ("cuda_graphs", True): "a CUDA graph is replayed whole, so it has no layers to split",
+    ("checkpointing", True): "a split does not compute a block again",
 }
 
 
@@ -141,6 +147,9 @@ def _read_networks(block: Block, files: Files) -> list[Network]:
 def _check(workload: Workload, splits: list[tuple[str, ...] | None], place: Place) -> None:
     if workload.framework != FRAMEWORK:
         raise place.at("framework").error("layers are profiled in torch only")
+    for (axis, value), why in _REFUSED_VALUES.items():
+        if getattr(workload, axis) == value:
+            raise place.at(axis).error(f"cannot be `{str(value).lower()}` in offloading: {why}")
     if workload.batch == MAX:
         raise place.at("batch").error("both sides need one batch; give a number")
     if any(splits) and workload.model in MODELS:

@@ -66,6 +66,8 @@ def loaded(model, mode, make=lambda: (Awkward(), (torch.randint(9, (2, 3)), torc
     backend = load_backend("torch")("cpu", 1)
     if model == "own, with dropout":
         make = lambda: (Residual(), (torch.rand(2, 2, 4, 4),))  # noqa: E731
+    if model == "own, by keyword":
+        make = lambda: (Awkward(), {"scale": 0.5, "tokens": torch.randint(9, (2, 3))})  # noqa: E731
     if model.startswith("own"):
         step = backend.user_step(make, Workload("m.py:f", (), 2, mode=mode, optimizer=None))
     else:
@@ -96,7 +98,7 @@ def run_split(model, mode, seed, act):
 
 
 @pytest.mark.parametrize("mode", ["forward", "forward_backward"])
-@pytest.mark.parametrize("model", [*MODELS, "own, with dropout"])
+@pytest.mark.parametrize("model", [*MODELS, "own, with dropout", "own, by keyword"])
 def test_any_split_gives_the_unsplit_outputs(model, mode):
     assert run_split(model, mode, 0, lambda half, link: half.check(link))[0] < 1e-5
 

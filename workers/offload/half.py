@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
+from workers.backends.user_model import call_with
 from workers.errors import Unsupported
 from workers.models.graph import INPUT
 from workers.offload import codec
@@ -57,7 +58,7 @@ class Half:
                 return 0
             whole = self._step.whole
             with self._step.computing(), torch.no_grad():
-                expected, again = whole.module(*whole.inputs), whole.module(*whole.inputs)
+                expected, again = (call_with(whole.module, whole.inputs) for _ in range(2))
         if _difference(again, expected) > _ROUNDING:
             raise Unsupported("its outputs are random, so a split cannot be checked against them")
         return _difference(self._values[self._last], expected)

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, fx, nn
 from torch.utils._pytree import tree_leaves
 
+from workers.backends.user_model import Inputs, arguments
 from workers.errors import Unsupported
 from workers.models.graph import INPUT
 
@@ -104,9 +105,9 @@ class Program:
             yield from self._tensors([n for n in node.all_input_nodes if n not in self._owner])
 
 
-def export_program(module: nn.Module, inputs: Sequence[Any]) -> Program:
+def export_program(module: nn.Module, inputs: Inputs) -> Program:
     try:
-        exported = torch.export.export(module, tuple(inputs))
+        exported = torch.export.export(module, *arguments(inputs))
         if _writes_through_views(exported.graph):
             exported = exported.run_decompositions({})
     except Exception as error:

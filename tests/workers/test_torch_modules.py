@@ -1,13 +1,18 @@
 """What torch does with a module: its inputs, its loss and the settings of its step."""
 
 from collections import UserDict
+from contextlib import contextmanager
 from types import SimpleNamespace
 
 import pytest
 import torch
+from support import workload_of
 from torch import nn
 
 from workers.backends import load_backend
+from workers.backends.torch.cuda_graph import CapturedStep
+from workers.errors import Unsupported
+from workers.models import graph_of
 from workers.workload import Workload
 
 
@@ -53,3 +58,221 @@ def test_an_output_with_a_loss_needs_no_loss_function(holder, own, function, exp
     module = Keywords(lambda y: holder(logits=y + 2, loss=own(y)))
     made = module, {"values": torch.ones(8, 16), "scale": 0}, function
     assert stepped(made, "train").result() == expected
+
+
+def perceptron(width=64):
+    layers = nn.Linear(width, width), nn.LayerNorm(width), nn.Linear(width, width)
+    return nn.Sequential(*layers), (torch.rand(8, width),)
+
+
+@pytest.mark.parametrize(
+    ("mode", "weights", "stored"),
+    [
+        ("forward", None, "bf16"),
+        ("forward", "fp32", "fp32"),
+        ("train", None, "fp32"),
+        ("train", "bf16", "bf16"),
+    ],
+)
+def test_weights_are_stored_as_asked_under_one_precision(mode, weights, stored):
+    step = stepped(perceptron(), mode, "adamw", precision="bf16", weights=weights)
+    assert step.result_is_finite()
+    counts = step.count()
+    assert (counts.weights, counts.precision) == (stored, "bf16")
+
+
+def test_auto_keeps_a_modules_own_type_and_a_named_type_replaces_it():
+    def stored(**settings):
+        made = nn.Linear(4, 4).bfloat16(), (torch.ones(4).bfloat16(),)
+        return stepped(made, **settings).count().weights
+
+    assert (stored(), stored(weights="fp32")) == ("bf16", "fp32")
+
+
+def test_a_librarys_module_keeps_what_it_holds_in_float32():
+    module = nn.Linear(4, 4).bfloat16()
+    module.register_buffer("frequencies", torch.ones(4))
+    stepped((module, (torch.ones(4).bfloat16(),)), model="hf:any", precision="bf16")
+    assert module.frequencies.dtype == torch.float32
+
+
+def test_adamw_is_fused_and_decays():
+    optimizer = stepped(perceptron(), "train", "adamw").optimizer
+    assert isinstance(optimizer, torch.optim.AdamW)
+    assert optimizer.defaults["fused"] and optimizer.defaults["weight_decay"] == 0.01
+
+
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+def test_int8_keeps_the_outputs_and_the_counts_in_a_byte_a_weight(precision):
+    pytest.importorskip("torchao")
+    steps = []
+    for weights in (None, "int8"):
+        torch.manual_seed(0)
+        steps.append(stepped(perceptron(256), "decode", precision=precision, weights=weights))
+    floats, quantized = steps
+    torch.testing.assert_close(quantized._result, floats._result, atol=0.05, rtol=0)
+    assert quantized.result_is_finite() and max(quantized.weight_magnitudes().values()) == 1
+    assert quantized.held_bytes() < 1.2 * 2 * 256**2
+    counts = quantized.count()
+    assert counts[:2] == floats.count()[:2]
+    assert (counts.weights, counts.precision) == ("int8", precision)
+    assert counts.bytes_moved == pytest.approx(2 * 256**2, rel=0.05)
+    assert counts.note == "99% of the weights are in int8"
+
+
+def test_int8_counts_a_tied_head_once_and_keeps_shared_weights_shared():
+    pytest.importorskip("torchao")
+    table, first, second = nn.Embedding(16, 16), *(nn.Linear(16, 16, False) for _ in range(2))
+    first.weight = second.weight = table.weight
+    step = stepped((nn.Sequential(table, first, second), (torch.arange(4),)), weights="int8")
+    assert step.count().params == 256 and first.weight is second.weight
+
+
+class Transposing(nn.Linear):
+    def forward(self, values):
+        return values @ self.weight.t()
+
+
+@pytest.mark.parametrize(
+    ("module", "why"),
+    [
+        (nn.Sequential(nn.Conv1d(4, 64, 1), nn.Linear(4, 4)), "hold 5% of the weights"),
+        (nn.ReLU(), "hold 0% of the weights"),
+        (Transposing(4, 4), "does not allow"),
+    ],
+)
+def test_int8_is_unsupported_where_it_would_not_be_what_ran(module, why):
+    pytest.importorskip("torchao")
+    with pytest.raises(Unsupported, match=why):
+        stepped((module, (torch.ones(4, 4),)), weights="int8")
+
+
+def test_a_built_in_model_runs_in_int8():
+    pytest.importorskip("torchao")
+    results = []
+    for weights in (None, "int8"):
+        workload = workload_of("decoder", 1, mode="decode", weights=weights, layers=1, vocab=9)
+        step = load_backend("torch")("cpu", 1).step(graph_of(*workload[:2]), workload)
+        step.load()
+        step.run()
+        results.append(step.result())
+    assert 0 < abs(results[1] - results[0]).max() < 0.05 * abs(results[0]).max()
+
+
+def convnet(channels=16, layout=torch.contiguous_format):
+    module = nn.Sequential(nn.Conv2d(1, channels, 3), nn.Conv2d(channels, 16, 1, 2))
+    module.register_buffer("cache", torch.ones(2, 2, 2, 2))
+    module[1].to(memory_format=layout), module[0].to(memory_format=layout)
+    return module, (torch.rand(2, 1, 8, 8),)
+
+
+@pytest.mark.parametrize(
+    ("model", "written", "asked", "ran"),
+    [
+        ("m.py:f", torch.contiguous_format, None, "channels_first"),
+        ("m.py:f", torch.channels_last, None, "channels_last"),
+        ("m.py:f", torch.contiguous_format, "channels_last", "channels_last"),
+        ("m.py:f", torch.channels_last, "channels_first", "channels_first"),
+        ("timm:any", torch.contiguous_format, None, "channels_last"),
+        ("timm:any", torch.contiguous_format, "channels_first", "channels_first"),
+    ],
+)
+def test_the_memory_format_that_is_named_is_that_of_the_images(model, written, asked, ran):
+    step = stepped(convnet(layout=written), model=model, memory_format=asked)
+    assert step._result.is_contiguous() == (ran == "channels_first")
+    assert step.count().memory_format == ran
+    assert step.module.cache.is_contiguous()
+
+
+def test_a_model_without_images_has_no_memory_format():
+    assert stepped(perceptron(), memory_format="channels_last").count().memory_format is None
+
+
+def test_a_narrow_convolution_is_never_trained_with_its_channels_last():
+    assert stepped(convnet(8), "train", model="timm:any").count().memory_format == "channels_first"
+    with pytest.raises(Unsupported, match="crashes oneDNN"):
+        stepped(convnet(8), "train", memory_format="channels_last")
+
+
+class Block(nn.Sequential):
+    def __init__(self):
+        super().__init__(nn.Linear(16, 16), nn.Tanh(), nn.Linear(16, 16), nn.Tanh())
+        self.calls = 0
+
+    def forward(self, values):
+        self.calls += 1
+        return super().forward(values)
+
+
+def test_checkpointing_computes_each_block_twice_for_the_same_gradients_and_flops():
+    def run(checkpointing):
+        torch.manual_seed(0)
+        stages = [nn.Sequential(Block(), Block()) for _ in range(2)]
+        made = nn.Sequential(*stages), (torch.rand(8, 16),)
+        step = stepped(made, "forward_backward", checkpointing=checkpointing)
+        assert {block.calls for stage in stages for block in stage} == {1 + checkpointing}
+        return dict(step.gradients()), step.count().flops
+
+    torch.testing.assert_close(run(True), run(False))
+
+
+class Ignoring(nn.Linear):
+    def set_grad_checkpointing(self, enable):
+        pass
+
+
+@pytest.mark.parametrize(
+    ("module", "why"),
+    [(perceptron(16)[0], "no repeated blocks"), (Ignoring(16, 16), "nothing was checkpointed")],
+)
+def test_checkpointing_that_would_do_nothing_is_unsupported(module, why):
+    with pytest.raises(Unsupported, match=why):
+        stepped((module, (torch.rand(8, 16),)), "train", checkpointing=True).count()
+
+
+@pytest.fixture
+def capture(monkeypatch):
+    """A capture that is spoilt as torch's is: its end raises another error than its cause."""
+
+    @contextmanager
+    def graph(*_, stream):
+        try:
+            yield
+        except RuntimeError:
+            raise RuntimeError("operation failed due to a previous error during capture") from None
+
+    stream = SimpleNamespace(wait_stream=lambda _: None, synchronize=lambda: None)
+    segments = [
+        {"segment_pool_id": pool, "total_size": 100, "allocated_size": 30}
+        for pool in [(0, 0), (1, 0), (1, 0)]
+    ]
+    monkeypatch.setattr(torch.cuda, "Stream", lambda: stream)
+    monkeypatch.setattr(torch.cuda, "current_stream", lambda: stream)
+    monkeypatch.setattr(torch.cuda, "stream", lambda _: torch.enable_grad())
+    monkeypatch.setattr(torch.cuda, "graph", graph)
+    monkeypatch.setattr(torch.cuda, "memory_snapshot", lambda: segments)
+    monkeypatch.setattr(
+        torch.cuda, "CUDAGraph", lambda: SimpleNamespace(replay=None, pool=lambda: (1, 0))
+    )
+
+    def capture(error=None):
+        warmed_up = []
+
+        def run():
+            if warmed_up and error:
+                raise error
+
+        return CapturedStep(run, lambda: warmed_up.append(True))
+
+    return capture
+
+
+def test_a_graphs_free_pool_counts_as_memory(capture):
+    assert capture().unseen_bytes == 140
+
+
+def test_a_failed_capture_gives_its_first_cause(capture):
+    with pytest.raises(Unsupported, match=r"CUDA graph: not permitted when stream is capturing$"):
+        capture(RuntimeError("not permitted when stream is capturing\nSearch for it"))
+    with pytest.raises(MemoryError):
+        capture(torch.OutOfMemoryError("CUDA out of memory"))

@@ -67,21 +67,6 @@ def test_a_breakdown_finds_the_kinds_of_work(worker, framework):
     assert {"matmul", "optimizer", "embedding"} <= shares.keys()
 
 
-@pytest.mark.parametrize(
-    ("layer", "inputs", "mode", "flops"),
-    [
-        ("Linear(8, 4)", "2, 8", "forward", 128),
-        ("LSTM(8, 8)", "3, 2, 8", "train", None),
-        ("Conv1d(4, 4, 1, groups=2)", "2, 4, 3", "forward", 96),
-        ("Conv1d(4, 4, 1, groups=2)", "2, 4, 3", "train", None),
-        ("TransformerEncoderLayer(8, 2, 16, batch_first=True)", "2, 3, 8", "forward", None),
-    ],
-)
-def test_flops_are_empty_where_torchs_counter_is_wrong(worker, layer, inputs, mode, flops):
-    source = f"import torch\ndef model(batch): return torch.nn.{layer}, (torch.rand({inputs}),)"
-    assert unstarved(worker, job(source, mode=mode)).counts.flops == flops
-
-
 def test_an_exception_names_the_users_line(worker):
     helper = ("utils.py", b"def check(x):\n    return x.reshape(5)")
     outcome = worker.run(job(TORCH.format("import utils; utils.check(x)"), others=[helper]))

@@ -11,6 +11,7 @@ from workers.devices.base import MemoryMeter
 from workers.errors import Unsupported
 from workers.models.graph import Graph
 from workers.outcomes import Counts
+from workers.protocol import LibraryModel, OnnxFile
 from workers.workload import Workload
 
 # Calls the user's function, and so allocates its weights and inputs.
@@ -76,6 +77,9 @@ class Step(Runnable):
     def gradients(self) -> Iterator[tuple[str, Array]]:
         """Yield the weights' gradients, after a step in `forward_backward` mode."""
 
+    def check_result(self) -> None:
+        """After the timed steps, raise `JobError` if the outputs are known to be wrong."""
+
     def result_is_finite(self) -> bool:
         return math.isfinite(magnitude_on_host(self.result()))
 
@@ -107,7 +111,14 @@ class Backend(ABC):
     def step(self, graph: Graph, workload: Workload) -> Step: ...
 
     def user_step(self, model: UserModel, workload: Workload, as_written: bool = False) -> Step:
-        raise Unsupported("your own models run in torch and JAX only")
+        raise Unsupported("your own models run in torch, JAX and ONNX Runtime only")
+
+    def library_step(self, model: UserModel, code: LibraryModel, workload: Workload) -> Step:
+        """The model follows from `code` and the workload alone."""
+        return self.user_step(model, workload)
+
+    def file_step(self, file: OnnxFile, workload: Workload) -> Step:
+        raise Unsupported("ONNX files run in ONNX Runtime only")
 
     def compile_ahead(self, graph: Graph, workload: Workload) -> None:  # noqa: B027
         """Put a step's program in the cache, if that takes no work on the device."""

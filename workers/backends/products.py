@@ -18,9 +18,8 @@ class MatmulFlops(NamedTuple):
 
     def counts(self, weights_by_dtype: Counter[str], params: int, requested: str) -> Counts:
         """Return the counts, with the precision of most FLOPs or else of most weights."""
-        dtypes = +self.flops_by_dtype or +weights_by_dtype
-        dtype = max(dtypes, key=dtypes.__getitem__, default="float32")
-        precision = _PRECISIONS.get(dtype, dtype)
+        weights = _commonest(weights_by_dtype)
+        precision = _commonest(self.flops_by_dtype) or weights or "fp32"
         # Autocast leaves the weights in float32, and TF32 is a way of multiplying them.
         if precision == "fp32" and (requested == "tf32" or not self.flops_by_dtype.total()):
             precision = requested
@@ -29,4 +28,9 @@ class MatmulFlops(NamedTuple):
             note = f"no FLOPs: the step has {self.uncounted}, which cannot be counted"
         elif not self.flops:
             note = "no FLOPs: they count matrix products and convolutions, and none was seen"
-        return Counts(params, self.flops, precision=precision, note=note)
+        return Counts(params, self.flops, precision=precision, note=note, weights=weights)
+
+
+def _commonest(by_dtype: Counter[str]) -> str | None:
+    dtype = max(+by_dtype, key=by_dtype.__getitem__, default=None)
+    return dtype and _PRECISIONS.get(dtype, dtype)

@@ -26,7 +26,7 @@ class TorchBackend(Backend):
     def __init__(self, device_type: str, threads: int, cache: Path | None = None) -> None:
         self._device = torch.device("cuda" if device_type == "gpu" else "cpu")
         self._wait = torch.get_device_module(self._device).synchronize
-        self._has_compiled = False
+        self._has_compiled = self._has_captured = False
         self._cache = cache
         torch.set_num_threads(threads)
         if cache:
@@ -46,6 +46,7 @@ class TorchBackend(Backend):
     def _configure(self, workload: Workload) -> None:
         _allow_tf32(workload.precision)
         self._has_compiled |= workload.compile
+        self._has_captured |= workload.cuda_graphs
         if workload.compile and self._cache:
             # Inductor precompiles its C++ headers, which takes seconds, into whatever is the
             # temporary folder when this module is imported.
@@ -55,6 +56,8 @@ class TorchBackend(Backend):
 
     def reset(self) -> bool:
         if self._has_compiled:  # Dynamo would take the next point for this one with other shapes
+            return False
+        if self._has_captured:  # its stream and the generator's state for graphs stay behind
             return False
         return self._device.type == "cpu" or release_cuda_memory()
 

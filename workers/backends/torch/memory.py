@@ -1,5 +1,6 @@
 """A GPU's memory, as torch's allocator counts it."""
 
+from collections.abc import Callable
 from typing import final
 
 import torch
@@ -18,8 +19,10 @@ def release_cuda_memory() -> bool:
 
 @final
 class CudaMemory(MemoryMeter):
-    def __init__(self, limit_bytes: int) -> None:
+    def __init__(self, limit_bytes: int, unseen_bytes: Callable[[], int]) -> None:
+        """`unseen_bytes` gives what the step uses beyond the allocator's peak."""
         self._limit_bytes = limit_bytes
+        self._unseen_bytes = unseen_bytes
 
     def guard(self, extra_bytes: int = 0) -> None:
         total = torch.cuda.get_device_properties(0).total_memory
@@ -30,4 +33,4 @@ class CudaMemory(MemoryMeter):
         torch.cuda.reset_peak_memory_stats()
 
     def peak_bytes(self) -> int:
-        return torch.cuda.max_memory_allocated()
+        return torch.cuda.max_memory_allocated() + self._unseen_bytes()

@@ -5,8 +5,10 @@ from math import prod
 
 import torch
 from torch import Tensor
+from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
 from workers.backends.tensors import RandomTensor, below, draw_on_host, random_bits
+from workers.backends.user_model import arrays_in
 
 _DRAWN_AT_ONCE = 2**23  # the temporary tensors of a part then take about 128 MiB
 
@@ -37,3 +39,19 @@ def magnitudes(tensors: Iterable[Tensor]) -> list[float]:
     """Return each tensor's largest absolute value, or NaN, with no copy that might not fit."""
     ends = [end for tensor in tensors for end in tensor.detach().aminmax()]
     return torch.stack(ends).view(-1, 2).abs().amax(1).tolist() if ends else []
+
+
+def plain_parts(tensor: Tensor) -> list[Tensor]:
+    """Return the tensors that hold its memory, such as a quantized one's integers and scales."""
+    if not is_traceable_wrapper_subclass(tensor):
+        return [tensor]
+    names, _ = tensor.__tensor_flatten__()
+    return [part for name in names for part in plain_parts(getattr(tensor, name))]
+
+
+def tensors_in(tree: object) -> list[Tensor]:
+    return [part for tensor in arrays_in(tree, Tensor) for part in plain_parts(tensor)]
+
+
+def dtype_name(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")

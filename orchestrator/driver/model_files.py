@@ -1,4 +1,4 @@
-"""The files beside users' models. The driver's are the ones that count, on every node."""
+"""Users' data files and ONNX files. The driver's are the ones that count, on every node."""
 
 import os
 import time
@@ -11,7 +11,7 @@ from orchestrator.errors import InputError
 from orchestrator.spec.attachments import MAX_BYTES
 from orchestrator.spec.sweep import Sweep
 from workers.dependencies import ABSENT, OUTPUT, entries, sweep_file
-from workers.protocol import Job, StepJob
+from workers.protocol import Job, OnnxFile, StepJob, UserCode
 
 _TIME_GRAIN_S = 2  # of the coarsest file systems
 
@@ -55,27 +55,34 @@ class ModelFiles:
                 )
 
     def attach(self, job: Job) -> Job:
-        if not (isinstance(job, StepJob) and job.user_code and self._travelling):
+        if not (isinstance(job, StepJob) and isinstance(job.code, UserCode | OnnxFile)):
             return job
-        return replace(job, code=replace(job.user_code, data=tuple(self._travelling.items())))
+        data = self._travelling
+        if isinstance(job.code, OnnxFile):
+            data = {path: data[path] for path in job.code.paths if path in data}
+        return replace(job, code=replace(job.code, data=tuple(data.items()))) if data else job
 
     def send_missing(self, loaded: Mapping[str, str], job: Job) -> bool:
         """Return whether the job, as it was sent, lacked files that `attach` adds from now on."""
-        sent = dict(job.user_code.data) if isinstance(job, StepJob) and job.user_code else {}
+        code = job.code if isinstance(job, StepJob) else None
+        sent = dict(code.data) if isinstance(code, UserCode | OnnxFile) else {}
         differing = [
             name
             for name, value in self.present_values(loaded).items()
             if value not in (loaded[name], ABSENT) and loaded[name] != OUTPUT
         ]
         paths = [path for name in differing for path in self._files(str(sweep_file(name)))]
+        if paths and isinstance(code, OnnxFile):  # its external data must lie beside it
+            paths += [path for path in code.paths if (self._folder / path).is_file()]
         room = MAX_BYTES - sum(map(len, self._travelling.values()))
-        for path in (path for path in dict.fromkeys(paths) if path not in self._travelling):
+        new = [path for path in dict.fromkeys(paths) if path not in self._travelling]
+        for path in new:
             if (room := room - (self._folder / path).stat().st_size) < 0:
                 raise TooLargeToTravel(
                     f"it reads {path}, which the node lacks, and only {MAX_BYTES >> 20} MiB "
                     f"travel; put {self._folder} at the same path on every node"
                 )
-            self._travelling[path] = (self._folder / path).read_bytes()
+        self._travelling |= {path: (self._folder / path).read_bytes() for path in new}
         return any(path not in sent for path in paths)
 
     def _files(self, path: str) -> Iterator[str]:

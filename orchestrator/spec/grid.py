@@ -17,6 +17,7 @@ from orchestrator.spec.document import Data, Place, one_or_many
 from orchestrator.spec.hf_model import read_hf_model
 from orchestrator.spec.model_axes import AnyModel, Block, own_keys, own_values
 from orchestrator.spec.named_model import NamedModel
+from orchestrator.spec.onnx_model import read_onnx_model
 from orchestrator.spec.point import digest, idle_axes
 from orchestrator.spec.products import Batches, Product, Selectors, Union
 from orchestrator.spec.scalars import one_of
@@ -24,7 +25,7 @@ from orchestrator.spec.settings import SECTIONS, Settings
 from orchestrator.spec.timm_model import read_timm_model
 from orchestrator.spec.user_model import read_user_model
 from orchestrator.spec.values import MAX_POINTS
-from workers.libraries import Stack
+from workers.libraries import Stack, is_onnx_file
 from workers.models import MODELS, shape_costs
 from workers.models.model import Model
 from workers.protocol import ModelCode
@@ -182,6 +183,8 @@ def _read_models(block: Block, files: Files) -> list[AnyModel]:
 
 
 def _read_model(text: str, files: Files) -> AnyModel:
+    if is_onnx_file(text):
+        return read_onnx_model(text, files)
     prefix, _, name = map(str.strip, text.partition(":"))
     if name and prefix.lower() in _LIBRARIES:
         return _LIBRARIES[prefix.lower()](name, files)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from workers import keeping
+from workers import keeping, onnx_file
 from workers.clock import awake_s
 from workers.dependencies.tracker import DependencyTracker
 from workers.dependencies.variables import steering_variables
@@ -21,7 +21,7 @@ from workers.measure.cache import CompileCache
 from workers.measure.processes import DeviceProcesses
 from workers.measure.progress import use_of
 from workers.outcomes import Failure, JobReport, Outcome, TransientFailure, Use
-from workers.protocol import Job, PairedJob, RoundJob, StepJob, Timeouts
+from workers.protocol import Job, OnnxFile, PairedJob, RoundJob, StepJob, Timeouts
 from workers.workload import Workload
 
 _CONTROL_AXES = (("layers", 1), ("nodes", 8), ("input", 8), ("output", 8))
@@ -143,6 +143,8 @@ class Worker:
         if not isinstance(job, StepJob):
             return self._run_once(job, hardware, keep)
         libraries = self._tracker.libraries(Stack.of(job.workload), self._device.type)
+        if isinstance(job.code, OnnxFile):
+            libraries = libraries | onnx_file.dependencies(job.code)
         self._dependencies = libraries
         for _ in range(1 if isinstance(job, PairedJob) else 2):
             started = time.time()

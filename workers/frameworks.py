@@ -16,14 +16,16 @@ class Framework(NamedTuple):
     variables: str = ""  # a pattern for the starts of the environment variables that steer it
     # The values that it cannot run, by the name of their axis.
     lacks: Mapping[str, tuple[object, ...]] = {}
+    extra: str | None = None  # of this project, which installs it, unless that has its name
+    plans_for_threads: bool = True  # whether what it caches depends on their number
+    multiplies_in_int8: bool = False  # with int8 weights; others widen them for use
 
 
 _TORCH_ONLY = {"cuda_graphs": (True,), "weights": ("int8",), "memory_format": ("channels_first",)}
 _TORCH_AND_JAX_ONLY = _TORCH_ONLY | {"mode": ("prefill", "decode"), "checkpointing": (True,)}
 
 
-# Each is lowered by the module of its name in `workers.backends`. Optional ones have an extra
-# of their name.
+# Each is lowered by the module of its name in `workers.backends`.
 FRAMEWORKS = {
     "torch": Framework(
         ("torch",),
@@ -53,5 +55,20 @@ FRAMEWORKS = {
         libraries={"cpu": ("numpy", "scipy")},
         variables=r"PYTENSOR_FLAGS|NUMBA_",
         lacks=_TORCH_AND_JAX_ONLY,
+    ),
+    "onnxruntime": Framework(
+        ("onnxruntime",),
+        ("cpu", "gpu"),
+        always_compiles=True,
+        libraries={"gpu": ("nvidia",)},
+        variables=r"ORT_(?!DISABLE_TELEMETRY)",
+        lacks={
+            "mode": ("train", "forward_backward", "prefill", "decode"),
+            "memory_format": ("channels_last",),
+            "cuda_graphs": (True,),
+        },
+        extra="onnx",
+        plans_for_threads=False,
+        multiplies_in_int8=True,
     ),
 }

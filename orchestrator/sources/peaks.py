@@ -2,18 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from statistics import median
 
 from orchestrator.datasheets import datasheet_of
 from orchestrator.records import PeakRate
 from orchestrator.schedule.tasks import Offer
 from workers.device_info import Device
+from workers.frameworks import FRAMEWORKS
 from workers.models import counts_of
 from workers.outcomes import Timing
 from workers.protocol import PeakJob
 from workers.workload import PRECISIONS, Workload
 
 _FASTEST = ("torch", "jax")
+
+
+def peak_job(workload: Workload) -> PeakJob:
+    """Return the job that measures the peak of the type in which the step multiplies."""
+    in_int8 = workload.weights == "int8" and FRAMEWORKS[workload.framework].multiplies_in_int8
+    return PeakJob(workload.framework, "int8" if in_int8 else workload.precision, workload.threads)
 
 
 class Peaks:
@@ -40,24 +48,26 @@ class Peaks:
     def for_row(self, workload: Workload) -> tuple[float, float]:
         """Return the FLOPs and the bytes a second of all of its chips, with 0 for unknown."""
         sheet, threads = self._datasheet, workload.threads or 0
-        measured = self._flops_per_s[workload.precision, threads]
-        flops_per_s = sheet.flops_per_s.get(workload.precision, measured)
+        precision = peak_job(workload).precision
+        flops_per_s = sheet.flops_per_s.get(precision, self._flops_per_s[precision, threads])
         bytes_per_s = sheet.bytes_per_s or self._bytes_per_s[threads]
         return flops_per_s * workload.chips, bytes_per_s * workload.chips
 
     def of(self, workload: Workload) -> float | None:
         """Return the peak to judge a step by. Another framework's alone may be a third of it."""
-        is_known = self._is_known(PeakJob(workload.framework, workload.precision, workload.threads))
-        return self.for_row(workload)[0] if is_known else None
+        return self.for_row(workload)[0] if self._is_known(peak_job(workload)) else None
 
     def want(self, workloads: Iterable[Workload], device: Device) -> None:
         """Ask the fastest frameworks too, so that a slow one is not judged against itself."""
-        kinds = dict.fromkeys((step.framework, step.precision, step.threads) for step in workloads)
-        for framework, precision, threads in kinds:
-            if precision not in PRECISIONS or not device.has(framework):
+        kinds = {
+            (step.framework, step.precision, step.weights, step.threads): step for step in workloads
+        }
+        for own in map(peak_job, kinds.values()):
+            if own.precision not in (*PRECISIONS, "int8") or not device.has(own.framework):
                 continue
-            for name in filter(device.has, (*_FASTEST, framework)):
-                job = PeakJob(name, precision, threads)
+            rivals = _FASTEST if own.precision in PRECISIONS else ()
+            for name in filter(device.has, (*rivals, own.framework)):
+                job = replace(own, framework=name)
                 if not self._is_known(job) and job not in self._asked:
                     self._asked.add(job)
                     self._wanted.append(job)
@@ -82,8 +92,11 @@ class Peaks:
     def check(self, workload: Workload, timing: Timing) -> float | None:
         """Return the step's rate if it beats a measured peak, which is then measured once more."""
         counts = timing.counts or counts_of(workload)
-        workload = workload._replace(precision=counts.precision or workload.precision)
-        job = PeakJob(workload.framework, workload.precision, workload.threads)
+        workload = workload._replace(
+            precision=counts.precision or workload.precision,
+            weights=counts.weights or workload.weights,
+        )
+        job = peak_job(workload)
         rate, peak = (counts.flops or 0) / median(timing.samples_s), self.of(workload)
         if job not in self._measured or not peak or rate <= peak:
             return None

@@ -12,7 +12,7 @@ def packages_for(device_type: str) -> dict[str, str]:
     versions = {}
     for framework in FRAMEWORKS.values():
         for package in framework.packages if device_type in framework.device_types else ():
-            if version := _version(package) or _version(f"{package}-cpu"):
+            if version := next(filter(None, map(_version, _wheels(package, device_type))), None):
                 versions[package] = version
     if device_type != "cpu" and versions.get("torch", "").endswith("+cpu"):
         del versions["torch"]
@@ -21,6 +21,13 @@ def packages_for(device_type: str) -> dict[str, str]:
         if jaxlib and plugin:
             versions["jaxlib"] = f"{jaxlib} with {plugin} {_version(plugin)}"
     return versions
+
+
+def _wheels(package: str, device_type: str) -> list[str]:
+    """Return the names under which a package is installed for this type of device."""
+    if package == "onnxruntime":  # its GPU build runs on a CPU too
+        return ["onnxruntime-gpu"] if device_type == "gpu" else [package, "onnxruntime-gpu"]
+    return [package, f"{package}-cpu"]
 
 
 def _version(distribution: str) -> str | None:

@@ -67,7 +67,8 @@ def assign(job: Job, hardware: Hardware, cache: CompileCache, keep: bool) -> Ass
         pool_bytes = min(pool_bytes, int(keeping.POOL * device.memory_bytes))
     # A CPU's compiler divides the work among threads, and a GPU's fits it to JAX's pool.
     has_pool = device.type == "gpu" and FRAMEWORKS[job.framework].reserves_memory
-    room = pool_bytes if has_pool else job.workload.threads
+    threads = job.workload.threads if FRAMEWORKS[job.framework].plans_for_threads else None
+    room = pool_bytes if has_pool else threads
     variables = hardware.variables(job.workload.precision, pool_bytes)
     folder = None if job.cold else cache.folder(room)
     return Assignment(job, device, handles, variables, folder, keep)

@@ -8,7 +8,7 @@ from workers.device_info import Device
 from workers.libraries import LIBRARIES
 from workers.measure.user_code import import_model
 from workers.models import costs_of, graph_of
-from workers.protocol import LibraryModel, StepJob, UserCode
+from workers.protocol import LibraryModel, OnnxFile, StepJob, UserCode
 
 
 def build_step(job: StepJob, backend: Backend) -> tuple[Step, float]:
@@ -16,7 +16,11 @@ def build_step(job: StepJob, backend: Backend) -> tuple[Step, float]:
     workload = job.workload
     model, imported_bytes = _model_of(job)
     started = time.perf_counter()
-    if model:
+    if isinstance(job.code, OnnxFile):
+        step = backend.file_step(job.code, workload)
+    elif model and isinstance(job.code, LibraryModel):
+        step = backend.library_step(model, job.code, workload)
+    elif model:
         step = backend.user_step(model, workload, job.as_written)
     else:
         step = backend.step(graph_of(workload.model, workload.model_axes), workload)

@@ -1,16 +1,18 @@
-"""The node's cache of compiled programs and autotuning results.
+"""The node's cache of compiled programs, autotuning results and ONNX exports.
 
 It lies among the temporary files, because a home folder is often shared between nodes. Loading a
 program runs it, so nobody else may be able to write there.
 """
 
 import hashlib
+import math
 import os
 import shutil
 import stat
 import sys
+import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -24,7 +26,12 @@ MOST_BYTES = 4 * 2**30
 
 _PRUNED_EVERY_S = 60
 _OWN_ENTRIES = f"orchestrate-{'[0-9a-f]' * 16}/*"  # the user may keep other files beside them
-# The starts of the names of variables that can change what a compiler makes.
+# An export holds all of a model's weights, so exports have room of their own.
+_ONNX_PREFIX = "onnx-"
+_MOST_ONNX_BYTES = 32 * 2**30
+_IN_USE_S = 120  # in which a round that has found an export opens it
+
+_Entry = tuple[float, int, Path]  # its last use, its size and its place
 
 
 class CompileCache:
@@ -53,20 +60,49 @@ class CompileCache:
         return folder
 
 
+def onnx_entry(cache: Path, key: object, write: Callable[[Path], None]) -> Path:
+    """Return the key's folder in the cache. If there is none, `write` first fills an empty one."""
+    entry = cache / f"{_ONNX_PREFIX}{hashlib.sha256(repr(key).encode()).hexdigest()[:32]}"
+    with suppress(FileNotFoundError):
+        os.utime(entry)
+        return entry
+    with tempfile.TemporaryDirectory() as scratch:  # which goes even if this process is killed
+        (made := Path(scratch, "made")).mkdir()
+        write(made)
+        # The cache may be on another disk, and an entry must appear whole.
+        arrived = Path(shutil.move(made, f"{entry}-{os.getpid()}"))
+    try:
+        arrived.rename(entry)
+    except OSError:  # another worker has made it meanwhile
+        shutil.rmtree(arrived)
+    return entry
+
+
 def prune(root: Path, most_bytes: int) -> None:
     """Remove what was used longest ago. A compiler's folder goes whole: its files interlock."""
-    entries = []
+    programs: list[_Entry] = []
+    exports: list[_Entry] = []
     for entry in root.glob(_OWN_ENTRIES):
         with suppress(FileNotFoundError):  # another worker is pruning, or renaming a file
             files = [path.lstat() for path in (entry, *entry.rglob("*"))]
             used_at = max(file.st_mtime for file in files)
-            entries.append((used_at, sum(file.st_size for file in files), entry))
+            alike = exports if entry.name.startswith(_ONNX_PREFIX) else programs
+            alike.append((used_at, sum(file.st_size for file in files), entry))
+    _remove_oldest(programs, most_bytes, math.inf)
+    room_bytes = shutil.disk_usage(root).free + sum(size for _, size, _ in exports)
+    _remove_oldest(exports, min(_MOST_ONNX_BYTES, room_bytes // 4), time.time() - _IN_USE_S)
+
+
+def _remove_oldest(entries: list[_Entry], most_bytes: int, before: float) -> None:
     total_bytes = 0
-    for _, size, entry in sorted(entries, reverse=True):
+    for used_at, size, entry in sorted(entries, reverse=True):
         total_bytes += size
-        if total_bytes > most_bytes and entry.is_dir():
-            shutil.rmtree(entry, ignore_errors=True)
-        elif total_bytes > most_bytes:
+        if total_bytes <= most_bytes or used_at > before:
+            continue
+        if entry.is_dir():
+            with suppress(OSError):  # renamed first, so that nobody finds a part of it
+                shutil.rmtree(entry.rename(f"{entry}-removed"), ignore_errors=True)
+        else:
             entry.unlink(missing_ok=True)
 
 

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from glob import glob
 
 from orchestrator.driver.progress import Watcher
-from orchestrator.errors import OrchestrateError
+from orchestrator.errors import InputError, OrchestrateError
 from orchestrator.records import PendingPoint, PointResult, Provenance, Round
 from orchestrator.rows.measured import key_of, row_of
 from orchestrator.rows.rates import rates
@@ -40,7 +40,7 @@ def debug_first_point(sweep: Sweep, memory_limit_bytes: int | None, watcher: Wat
     """Return the row of the first try that a launch would make. A model's exception passes."""
     point, selectors = next(sweep.grid.iter_points())
     if point.chips > 1:
-        raise OrchestrateError("A point is debugged on one chip; leave `chips` out.")
+        raise InputError("A point is debugged on one chip; leave `chips` out.")
     device = _device_for(point, selectors, watcher)
     limits = limits_for(sweep, device, memory_limit_bytes)
     code, peaks = sweep.grid.model_code(), Peaks(device.name, ())

@@ -119,12 +119,12 @@ def _values(row: Row) -> Iterator[tuple[str, float | None, Callable[[float], str
     bandwidth = row.get("bandwidth_utilization") if row["mode"] == "decode" else None
     yield "step ms", row.get("step_ms"), format_number
     yield "±", high_ms and high_ms / row["step_ms"] - 1, format_share
-    yield "p90", row.get("step_ms_p90"), format_number
-    yield "p99", row.get("step_ms_p99"), format_number
+    yield "p90 ms", row.get("step_ms_p90"), format_number
+    yield "p99 ms", row.get("step_ms_p99"), format_number
     yield "tokens/s", tokens_per_s, format_number
     yield "examples/s", None if tokens_per_s else row.get("throughput"), format_number
-    yield "compute", row.get("flops_utilization"), format_share
-    yield "bandwidth", bandwidth, format_share
+    yield "FLOP util", row.get("flops_utilization"), format_share
+    yield "BW util", bandwidth, format_share
     yield "memory", row.get("peak_memory_bytes"), format_size
     yield "cost/M tokens", row.get("cost_per_million_tokens"), format_number
     yield "cost/M examples", examples_per_cost and 1e6 / examples_per_cost, format_number

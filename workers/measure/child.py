@@ -98,7 +98,7 @@ class _ProgressSender:
             self._trace.stop_patching()
             self._trace = None
         # Writing each line at once would slow the timed steps of a model that prints.
-        flush_output(line_buffering=progress.stage is not Stage.STEPPING)
+        flush_output(line_buffering=progress.stage not in (Stage.STEPPING, Stage.SINGLE_STEPS))
         self._supervisor.send(progress)
 
 

@@ -11,11 +11,13 @@ from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 
-from rich.console import Console, ConsoleOptions, RenderableType
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, JustifyMethod, RenderableType
 from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
+_LONGEST_UNFOLDED = 16  # characters of text in a table's cell
 _UNSAFE = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f"  # C0 but for tab and line feed, DEL, and C1
     r"\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069"  # these reorder or break a line
@@ -76,13 +78,32 @@ def print_command(*words: str) -> None:
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
-    """Print a table whose first `left` columns are text, and the others figures."""
-    table = Table(box=None, pad_edge=False, header_style="bold")
-    for index, header in enumerate(headers):
-        table.add_column(header, justify="left" if index < left else "right", overflow="fold")
-    for row in rows:
-        table.add_row(*(f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in row))
-    console().print(table, soft_wrap=False)
+    """Print a table whose first `left` columns are text, and the others figures.
+
+    In a narrow terminal, headers and long text take several lines. A figure is never broken.
+    """
+    out, table = console(), Table(box=None, pad_edge=False, header_style="bold")
+    lines = [[f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in row] for row in rows]
+    columns = list(zip(headers, *lines, strict=True))
+    gaps = 2 * (len(columns) - 1)
+    fits = sum(map(_widest, columns)) + gaps <= out.width
+    least = gaps
+    for index, (header, *cells) in enumerate(columns):
+        narrow = _widest([*header.split(), *cells])
+        folds = index < left and narrow > _LONGEST_UNFOLDED
+        least += _LONGEST_UNFOLDED if folds else narrow
+        justify: JustifyMethod = "left" if index < left else "right"
+        table.add_column(
+            header, justify=justify, overflow="fold", width=None if fits or folds else narrow
+        )
+    for line in lines:
+        table.add_row(*line)
+    out.width = max(out.width, least)  # past that, the terminal wraps whole lines
+    out.print(table, soft_wrap=False)
+
+
+def _widest(texts: Iterable[str]) -> int:
+    return max((cell_len(printable(text)) for text in texts), default=0)
 
 
 def status_counts(statuses: Mapping[str, int]) -> str:

@@ -9,7 +9,7 @@ from orchestrator.api.status import status_in
 from orchestrator.errors import InputError
 from orchestrator.reporting.report import Report, build_report
 from orchestrator.rows.rates import rates
-from orchestrator.spec.columns import Row
+from orchestrator.spec.columns import PRICED, Row
 from orchestrator.spec.sweep import Sweep
 from orchestrator.store.results import read_history
 from orchestrator.store.sweeps import load_sweep, stored_names, sweep_names
@@ -50,4 +50,5 @@ def _apply_prices(row: Row, sweep: Sweep) -> None:
     """A sweep's prices replace stored ones. An import keeps its own if the sweep has none."""
     if sweep.settings.prices or row["origin"] == "measured":
         price = sweep.settings.price(row["device"], row["device_type"] or "")
-        row["examples_per_cost"] = rates(row, price=price).get("examples_per_cost")
+        priced = rates(row, price=price)
+        row |= {name: priced.get(name) for name in PRICED}

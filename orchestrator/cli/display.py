@@ -14,9 +14,10 @@ from rich.text import Text
 from orchestrator.driver.progress import Progress, Watcher
 from orchestrator.kinds import KINDS
 from orchestrator.records import PointResult
+from orchestrator.rows.tokens import step_tokens
 from orchestrator.spec.point import describe
 from orchestrator.terminal import console, status_counts
-from orchestrator.units import counted, format_duration
+from orchestrator.units import counted, format_duration, format_number
 from workers.workload import MAX
 
 _SILENCE_S = 60
@@ -138,7 +139,10 @@ def _subject(result: PointResult) -> str:
 def _figures(result: PointResult) -> str:
     if columns := result.columns:
         return KINDS[result.kind].describe_result(dict(columns))
-    step = format_duration(median(median(round_.timing.samples_s) for round_ in result.rounds))
+    step_s = median(median(round_.timing.samples_s) for round_ in result.rounds)
+    step = format_duration(step_s)
+    if tokens := step_tokens(result.ran):
+        step += f", {format_number(tokens / step_s)} tokens/s"
     if result.point.batch == MAX:
         return f"{step} at batch {result.ran.batch}"
     return f"{step}, capped to batch {result.ran.batch}" if result.capped else step

@@ -59,7 +59,8 @@ def measure(
         str | None, Option(metavar="DURATION", help="Of timed steps in a round. Default: 1s.")
     ] = None,
     steps: Annotated[
-        str | None, Option(metavar="N", help="Steps to time one by one; 300 give a p99.")
+        str | None,
+        Option(metavar="N", help="Without gradients, steps to time singly; 300 give a p99."),
     ] = None,
     max_step: Annotated[
         str | None, Option(metavar="DURATION", help="A longer step is too slow. Default: 30s.")

@@ -17,6 +17,7 @@ from orchestrator.sources.evaluator import Evaluator
 from orchestrator.sources.peaks import Peaks
 from orchestrator.sources.revisions import Revisions
 from orchestrator.sources.rules import limits_for, step_job
+from orchestrator.sources.single_steps import for_next_round
 from orchestrator.spec.columns import DEFAULT_LABEL, Row, in_order
 from orchestrator.spec.point import describe, on_device
 from orchestrator.spec.products import Selectors
@@ -33,6 +34,7 @@ from workers.outcomes import Failure, Outcome, Timing, TransientFailure
 from workers.protocol import RoundJob, StepJob
 from workers.workload import Workload
 
+_TRIES = 3  # of a round that other work disturbs
 _TPU_FILES = "/dev/accel*", "/dev/vfio/[0-9]*"  # without a chip, JAX would ask a metadata service
 
 
@@ -54,7 +56,9 @@ def debug_first_point(sweep: Sweep, memory_limit_bytes: int | None, watcher: Wat
     watcher.notice(f"Debugging {which}{describe(point)} on {device.name}.")
     if ran.batch != point.batch:
         watcher.notice(f"It runs at batch {ran.batch}, which a launch would try first.")
-    timing = _timing(step_job(RoundJob, ran, limits, code.get(point.model)), device, watcher)
+    steps = for_next_round(ran, (), replace(limits, rounds=1))
+    job = step_job(RoundJob, ran, limits, code.get(point.model), single_steps=steps)
+    timing = _timing(job, device, watcher)
     provenance = Provenance(device.host, datetime.now(UTC), wall_s=0)
     rounds = (Round(first.environment, ran, limits.time_s, 0, timing, provenance, cold=False),)
     result = PointResult(first.environment, point, ran, "ok", None, rounds, provenance)
@@ -87,21 +91,28 @@ def _device_types(point: Workload, selectors: Selectors) -> Iterator[str]:
 
 
 def _timing(job: StepJob, device: Device, watcher: Watcher) -> Timing:
-    """A launch gives a torch model that fails a second try, so its error is that try's."""
-    outcome: Outcome | None = None
+    for tries_left in reversed(range(_TRIES)):
+        outcome = _run_with_fallback(job, device, watcher)
+        if not (isinstance(outcome, TransientFailure) and tries_left):
+            break
+        watcher.notice(f"Trying again, because {outcome.detail}.")
+    if isinstance(outcome, Failure | TransientFailure):
+        raise OrchestrateError(f"The model ran, but its round does not count: {outcome.detail}")
+    assert isinstance(outcome, Timing)
+    return outcome
+
+
+def _run_with_fallback(job: StepJob, device: Device, watcher: Watcher) -> Outcome:
+    """A launch gives a user's torch model a second try, so its error is that try's."""
     try:
-        outcome = _run(job, device)
+        return _run(job, device)
     except (JobError, OrchestrateError):
         raise
     except Exception as error:
         if not (job.user_code and job.framework == "torch"):
             raise
         watcher.notice(f"It raised {type(error).__name__}. Trying it as written, as a launch does.")
-    outcome = outcome or _run(replace(job, as_written=True), device)
-    if isinstance(outcome, Failure | TransientFailure):
-        raise OrchestrateError(f"The model ran, but its round does not count: {outcome.detail}")
-    assert isinstance(outcome, Timing)
-    return outcome
+    return _run(replace(job, as_written=True), device)
 
 
 def _run(job: StepJob, device: Device) -> Outcome:

@@ -1,5 +1,8 @@
 """The table that shows result rows in a terminal."""
 
+import pytest
+
+from orchestrator.cli.rows import print_rows
 from orchestrator.rows.table import in_reading_order, rows_table
 from workers.outcomes import Failure, Peak, Timing
 from workers.protocol import PeakJob
@@ -39,3 +42,24 @@ def test_a_capped_or_failed_point_has_its_reason(sqlite_store):
     assert found.notes[0].startswith("[1] capped to fit")
     assert found.notes[1] == "[2] only GPUs have TF32"
     assert lines[0]["cost/M examples"] == "156"  # 0.001 a second, and 6.4 examples in it
+
+
+@pytest.mark.parametrize("columns", [100, 40])
+def test_a_language_models_table_fits_and_no_figure_is_broken(
+    sqlite_store, columns, monkeypatch, capsys
+):
+    grid = (
+        "{model: decoder, layers: 1, mode: [prefill, decode], batch: [1, 8], length: [128, 1024]}"
+    )
+    sqlite_store.launch(f"grid: {grid}\nprices: {{any: 2}}", respond=respond)
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", str(columns))
+    print_rows([row | {"step_ms_p90": 1300, "step_ms_p99": 1400} for row in sqlite_store.rows()])
+    lines = [line for line in capsys.readouterr().out.splitlines() if "3 MiB" in line]
+    assert len(lines) == 8
+    assert max(map(len, lines)) <= 100
+    assert any(
+        line.split()[:7] == ["prefill", "1024", "8", "1,250", "1,300", "1,400", "6,554"]
+        for line in lines
+    )

@@ -31,6 +31,8 @@ PROFILE = "input_bytes: 9\nlayers: [{name: %s, output_bytes: 9, mobile_ms: 1, cl
 # Each line must show the text, whether the command succeeds or not.
 LINES = [
     ["init", "-o", f"{TEXT}/new.yaml"],
+    ["measure", "fc", TEXT],
+    ["measure", "fc", f"--{TEXT}"],
     ["launch", "key.yaml"],
     ["launch", f"{TEXT}.yaml"],
     ["resume", TEXT],

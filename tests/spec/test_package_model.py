@@ -1,6 +1,7 @@
 """`model: package.module:function`, as the driver reads it."""
 
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -8,6 +9,7 @@ from orchestrator import InputError
 from orchestrator.spec.attachments import Files
 from orchestrator.spec.model_function import model_name
 from orchestrator.spec.sweep import parse_sweep, sweep_of_mapping
+from workers.measure.user_code import import_model, unpack
 
 NEVER_RUN = "raise SystemExit('the driver ran it')\n"
 PACKAGE = {
@@ -77,6 +79,21 @@ def test_only_a_package_beside_the_sweep_travels(place):
 def test_mistakes_are_named(place, model, message):
     with pytest.raises(InputError, match=message):
         read(model)
+
+
+def test_a_node_without_the_sweeps_folder_imports_the_model(place, tmp_path, monkeypatch):
+    (tmp_path / place / "zoo/__init__.py").write_text("from .vision import small as tiny")
+    grid = read("zoo:tiny").grid
+    (point,), (code,) = grid.points(), grid.model_code().values()
+    monkeypatch.chdir(unpack(replace(code, sweep_folder="/nowhere/work"), tmp_path / "copy"))
+    try:
+        model, _ = import_model(code, point)
+    finally:
+        for name in [name for name in sys.modules if name.partition(".")[0] == "zoo"]:
+            del sys.modules[name]
+    assert model.keywords == {"batch": 4, "width": 8}
+    source = tmp_path / ("copy/nowhere/work" if place == "work" else "site") / "zoo/vision/nets.py"
+    assert model.func.__code__.co_filename == str(source)
 
 
 def test_a_function_object_is_named_by_its_module():

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from orchestrator.analysis.setup import Setup
 from orchestrator.analysis.study import Shape, Study
+from orchestrator.spec.point import idle_axes
 
 _MODES = ("forward", "forward_backward")
 
@@ -46,4 +47,9 @@ def passes(study: Study) -> list[Passes]:
             else:
                 line.both_ms = row.get("step_ms")
                 line.peak_memory_bytes = row.get("peak_memory_bytes")
+    for (setup, shape, batch), line in lines.items():
+        # A setting such as checkpointing has no effect on the forward pass.
+        plain = setup._replace(**idle_axes(setup.framework, "forward"))
+        if forward := lines.get((plain, shape, batch)):
+            line.forward_ms = forward.forward_ms
     return list(lines.values())

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from orchestrator.spec.columns import LENGTH_AXES
 from orchestrator.units import format_size
 from workers.models import MODELS
 from workers.models.bulk import costs_in_bulk, counts_in_bulk
@@ -18,6 +19,8 @@ from workers.workload import Workload
 
 Array = NDArray[np.float64]
 Columns = dict[str, Array]
+
+_EXTENTS = (*LENGTH_AXES, "image")  # of one example, in a model without a graph
 
 
 def numeric_axes(workload: Workload) -> dict[str, Any]:
@@ -40,11 +43,15 @@ class Sizes:
         batch: Any = np.array([workload.batch for workload in workloads], dtype=object)
         totals, work = {}, [np.ones(len(batch)), batch]
         if first.model in MODELS:
-            costs = costs_in_bulk(first.model, [workload.model_axes for workload in workloads])
+            shapes = [workload.model_axes for workload in workloads]
+            costs = costs_in_bulk(first.model, shapes, first.mode)
             flops = costs.flops(first.with_batch(batch))
             totals = {"params": np.array(costs.params, float), "flops": np.array(flops, float)}
-            moved = batch * costs.inputs, batch * costs.outputs, batch * costs.activations
-            work[1:] = costs.layers, costs.params, *moved, flops
+            values = costs.inputs, costs.outputs, costs.activations + costs.cache
+            work[1:] = costs.layers, costs.params, *(batch * count for count in values), flops
+        else:  # attention grows with the square of a length, and an image with that of its side
+            extents = [axes[name] for name in axes if name.lower() in _EXTENTS]
+            work += [axes["batch"] * extent**power for extent in extents for power in (1, 2)]
         return cls(axes, totals, np.array(work, dtype=float).T)
 
 
@@ -87,7 +94,9 @@ def _needs(workloads: Sequence[Workload]) -> Array:
     """Return columns with which memory grows. A user's axis may go either way, as a stride does."""
     table = _axis_table(workloads)
     if workloads and workloads[0].model not in MODELS:
-        return np.hstack([table, -table[:, :-1]])
+        names = numeric_axes(workloads[0])
+        either_way = [name != "batch" and name.lower() not in _EXTENTS for name in names]
+        return np.hstack([table, -table[:, either_way]])
     return table
 
 

@@ -101,7 +101,9 @@ class Series(NamedTuple):
 
     def target(self) -> str:
         """Return the most telling rate that every member has."""
-        rates = "flops_utilization", "flops_per_s", "throughput"
+        rates = ["flops_utilization", "flops_per_s", "tokens_per_s", "throughput"]
+        if self.setup.mode == "decode":  # which memory bounds, and not arithmetic
+            rates = ["bandwidth_utilization", *rates[-2:]]
         return next(name for name in rates if all(member.row[name] for member in self.members))
 
 

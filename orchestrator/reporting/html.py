@@ -21,7 +21,7 @@ _ASSETS = Path(__file__).with_name("assets")
 _MOST_VIEWS = 120
 _NOT_IN_THE_TABLE = {
     *("point_id", "measurement_id", "measured_at", "environment", "breakdown", "dependencies"),
-    *("step_ms_mean", "samples", "bytes_moved", "bandwidth_utilization", "peak_flops_per_s"),
+    *("step_ms_mean", "samples", "bytes_moved", "step_tokens", "peak_flops_per_s"),
     *("memory_estimate_bytes", "batch_requested", "requested_axes", "step_ms_spread"),
     *("row_kind", "detail_code"),
     *(name for kind in KINDS.values() for name in kind.bulky_columns),

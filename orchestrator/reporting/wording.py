@@ -12,6 +12,8 @@ from orchestrator.units import counted, format_number
 COLUMN_TITLES = {
     "flops_utilization": "FLOPS utilization",
     "flops_per_s": "FLOP/s",
+    "bandwidth_utilization": "bandwidth utilization",
+    "tokens_per_s": "tokens a second",
     "throughput": "examples a second",
     "step_ms": "step time",
 }

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from orchestrator.kinds import kind_of
 from orchestrator.rows.cells import BLANK, has_id
+from orchestrator.rows.measured import other_precision_note
 from orchestrator.rows.points import as_requested
 from orchestrator.spec.axes import AXES
 from orchestrator.spec.columns import Row
@@ -65,12 +66,17 @@ def identify(row: Row, ran: Workload, request: Row | None) -> tuple[Row, bool]:
 
 
 def _requested_axes(row: Row, ran: Workload, request: Row | None) -> Row:
-    """A row does not show what was asked of an axis that has no effect on its device."""
+    """A row does not show what was asked of an axis that has no effect on its device.
+
+    Nor does it show the precision that was asked of a model that computes in its own.
+    """
     unshown: Row = {
         name: request.get(name, axis.default)
         for name, axis in AXES.items()
         if request and axis.device_types and row[name] == axis.idle
     }
+    if request and other_precision_note(ran.precision, "") in row.get("detail", ""):
+        unshown["precision"] = request.get("precision", AXES["precision"].default)
     return distinctive_axes(as_requested(ran, row, request)._replace(**unshown))
 
 

@@ -36,7 +36,11 @@ def key_of(sweep: str, label: str, decision: PointResult | PendingPoint) -> Row:
     }
 
 
-def _as_it_ran(result: PointResult) -> Workload:
+def other_precision_note(computed: str, asked: str) -> str:
+    return f"the model computes in {computed}, and not in {asked}"
+
+
+def as_it_ran(result: PointResult) -> Workload:
     """Put what `auto` came to in its place. Only a run shows that of a model without a graph."""
     ran = result.ran
     if ran.model in MODELS:
@@ -51,7 +55,7 @@ def row_of(result: PointResult) -> Row:
     """Return a row without its key and rates. The model's own axes are under `model_axes`."""
     ran, environment = result.ran, result.environment
     counts = result.counts or counts_of(ran, environment.device_type)
-    row = _as_it_ran(result)._asdict() | counts.columns()
+    row = as_it_ran(result)._asdict() | counts.columns()
     row |= {
         "step_tokens": step_tokens(ran),
         "model_axes": {name.lower(): value for name, value in ran.model_axes}

@@ -44,11 +44,11 @@ def auto_axes_of(row: Row) -> Row:
 
 
 def is_built_in(row: Row) -> bool:
-    """Return False for an imported namesake, which always has an axis that our model lacks."""
+    """Return False for an imported namesake, which never has just the axes of our model."""
     model = MODELS.get(row["model"])
     if model is None:
         return False
-    return row.get("origin") != "imported" or own_cells(row).keys() <= model.axes.keys()
+    return row.get("origin") != "imported" or own_cells(row).keys() == model.axes.keys()
 
 
 def was_launched(row: Row) -> bool:

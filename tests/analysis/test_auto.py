@@ -1,13 +1,16 @@
 """A row holds what `auto` came to, and every analysis goes by what was asked."""
 
 import csv
+from dataclasses import replace
 
 import pytest
 from stored import StoredLaunches
-from support import gpu
+from support import gpu, ideal, timing
 
 import orchestrator
 from orchestrator.analysis.study import Study
+from workers.outcomes import Counts
+from workers.protocol import PeakJob
 
 MODELS = "model: [fc, cnn, alexnet], batch: 8, mode: forward"
 
@@ -59,6 +62,22 @@ def test_ids_survive_an_export(sqlite_store, tmp_path, model, without):
         return {tuple(map(row.get, names)) for row in store.rows()}
 
     assert cells(copy) == cells(sqlite_store) and len(cells(copy)) == 4
+
+
+def test_a_model_without_a_graph_has_what_its_run_showed_and_keeps_its_ids(sqlite_store, tmp_path):
+    counts = Counts(10, 1000, precision="bf16", weights="bf16", memory_format="channels_first")
+    sqlite_store.launch(
+        "grid: {model: net.py:net, mode: forward, precision: [fp32, bf16]}",
+        files={"net.py": b"def net(batch=1): ..."},
+        respond=lambda job: ideal(job) if isinstance(job, PeakJob) else replace(timing(), counts=counts),
+    )
+    copy = StoredLaunches(tmp_path / "copy.db")
+    orchestrator.import_rows(exported(sqlite_store, tmp_path / "test.csv"), db=copy.db)
+    for store in (sqlite_store, copy):
+        ran = [(row["precision"], row["weights"], row["memory_format"]) for row in store.rows()]
+        assert ran == [("bf16", "bf16", "channels_first")] * 2
+    ids = ([row["point_id"] for row in store.rows()] for store in (sqlite_store, copy))
+    assert next(ids) == next(ids)
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,7 @@ class ReadyStep:
 
         reporter.max_resident_bytes = self._memory.guard(COMPILER_BYTES)
         reporter.enter(Stage.CHECKING)
-        problem = starvation or _degenerate_numbers(self.step, zeros_allowed=bool(job.code))
+        problem = starvation or _degenerate_numbers(self.step, job)
         return problem or Timing(
             *samples,
             first_step_s=self._build_s + self._first_step_s,
@@ -121,13 +121,15 @@ class ReadyStep:
         return peak_bytes
 
 
-def _degenerate_numbers(step: Step, zeros_allowed: bool) -> Failure | None:
+def _degenerate_numbers(step: Step, job: StepJob) -> Failure | None:
     """Hardware may run faster or slower on NaN, so such a step's time is no real step's."""
     if not step.result_is_finite():
         return Failure("error", "the result was not finite after the timed steps")
+    if job.code and not job.user_code and not job.workload.has_gradients:
+        return None  # nothing has changed a library's weights, and there may be billions
     for name, magnitude in step.weight_magnitudes().items():
         if not math.isfinite(magnitude):
             return Failure("error", f"{name} was not finite after the timed steps")
-        if not zeros_allowed and not magnitude:
+        if not job.code and not magnitude:
             return Failure("error", f"{name} was all zeros after the timed steps")
     return None

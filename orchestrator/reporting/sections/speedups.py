@@ -11,7 +11,7 @@ from orchestrator.reporting.charts import ChartAxis, Dot, sampling_note, scatter
 from orchestrator.reporting.parts import LazyViews, Section, View
 from orchestrator.reporting.wording import Rivals, speedup_fields
 from orchestrator.rows.grouping import grouped
-from workers.workload import AxisValue
+from workers.workload import CACHE_MODES, AxisValue
 
 _FINDINGS_FOR_TWO_DEVICES = 4  # in each mode
 _COLOURINGS = 3
@@ -25,9 +25,14 @@ def platforms_section(study: Study, speedups: Sequence[Speedup]) -> Section:
 
 def software_section(study: Study) -> Section:
     speedups = software(study)
-    topics = grouped(speedups, lambda speedup: (speedup.base.device, *speedup.differences))
+
+    def topic(speedup: Speedup) -> tuple[str, str, str | None]:
+        """What speeds decode up may slow prefill down, so neither stands for the other."""
+        (field,), base = speedup.differences, speedup.base
+        return field, base.device, base.mode if base.mode in CACHE_MODES else None
+
     told = []
-    for (_, field), alike in topics.items():
+    for (field, *_), alike in grouped(speedups, topic).items():
         told += _with_reversal(alike, 1, field)
     return _section("software", study, speedups, told)
 

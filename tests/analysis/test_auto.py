@@ -69,7 +69,9 @@ def test_a_model_without_a_graph_has_what_its_run_showed_and_keeps_its_ids(sqlit
     sqlite_store.launch(
         "grid: {model: net.py:net, mode: forward, precision: [fp32, bf16]}",
         files={"net.py": b"def net(batch=1): ..."},
-        respond=lambda job: ideal(job) if isinstance(job, PeakJob) else replace(timing(), counts=counts),
+        respond=lambda job: (
+            ideal(job) if isinstance(job, PeakJob) else replace(timing(), counts=counts)
+        ),
     )
     copy = StoredLaunches(tmp_path / "copy.db")
     orchestrator.import_rows(exported(sqlite_store, tmp_path / "test.csv"), db=copy.db)

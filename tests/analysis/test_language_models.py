@@ -50,7 +50,7 @@ def test_prefill_and_decode_each_have_their_own_findings(report):
 
 def test_the_charts_have_the_bandwidth_of_decode_and_the_price_of_tokens(report):
     for view in views(report, "heat_maps"):
-        assert ("bandwidth utilization" in str(view.figure)) == ("decode" in view.name)
+        assert ("bandwidth utilization" in str(view.figure)) == (", decode" in view.name)
     assert all("price of a million tokens" in str(view.figure) for view in views(report, "price"))
 
 

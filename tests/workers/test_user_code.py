@@ -1,15 +1,17 @@
 """Users' models in a real worker."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from support import GIB, MIB, unstarved
 
+from orchestrator.rows.aggregate import percentiles
 from workers.actor import Worker
 from workers.device_info import DeviceSlot
 from workers.devices import describe
 from workers.outcomes import Failure, Timing
-from workers.protocol import BreakdownJob, RoundJob, Timeouts, UserCode
+from workers.protocol import BreakdownJob, RoundJob, SingleSteps, Timeouts, UserCode
 from workers.workload import Workload
 
 DEVICE = describe(DeviceSlot())
@@ -170,3 +172,24 @@ def test_a_wrong_return_value_is_explained(worker):
 def test_an_output_that_is_not_finite_is_an_error_in_inference_too(worker, framework, source):
     outcome = unstarved(worker, job(source, framework, mode="forward"))
     assert outcome == Failure("error", "the result was not finite after the timed steps")
+
+
+HICCUPS = """
+import time
+import torch
+class Net(torch.nn.Linear):
+    calls = 0
+    def forward(self, x):
+        self.calls += 1
+        if self.calls % 25 == 0:
+            time.sleep(0.02)
+        return super().forward(x)
+def model(batch):
+    return Net(8, 4), (torch.ones(batch, 8),)
+"""
+
+
+def test_one_slow_step_in_25_shows_in_p99_and_not_in_p90(worker):
+    asked = replace(job(HICCUPS, mode="forward"), single_steps=SingleSteps(least=300))
+    found = percentiles([unstarved(worker, asked)])
+    assert found["step_ms_p90"] < 20 <= found["step_ms_p99"]

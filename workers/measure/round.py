@@ -125,6 +125,7 @@ def _degenerate_numbers(step: Step, job: StepJob) -> Failure | None:
     """Hardware may run faster or slower on NaN, so such a step's time is no real step's."""
     if not step.result_is_finite():
         return Failure("error", "the result was not finite after the timed steps")
+    step.check_result()
     if job.code and not job.user_code and not job.workload.has_gradients:
         return None  # nothing has changed a library's weights, and there may be billions
     for name, magnitude in step.weight_magnitudes().items():

@@ -230,6 +230,55 @@ def test_checkpointing_that_would_do_nothing_is_unsupported(module, why):
         stepped((module, (torch.rand(8, 16),)), "train", checkpointing=True).count()
 
 
+def test_a_checkpoint_is_seen_even_if_it_repeats_no_product():
+    blocks = (nn.Sequential(nn.LayerNorm(16), nn.Linear(16, 16)) for _ in range(2))
+    assert stepped(
+        (nn.Sequential(*blocks), (torch.rand(8, 16),)), "train", checkpointing=True
+    ).count()
+
+
+def language_model(kind, **settings):
+    transformers = pytest.importorskip("transformers")
+    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "vocab_size": 50}
+    config = transformers.AutoConfig.for_model(kind, use_cache=False, **sizes, **settings)
+    tokens = torch.arange(16).view(2, 8)
+    torch.manual_seed(0)
+    model = transformers.AutoModelForCausalLM.from_config(config)
+    return model, {"input_ids": tokens, "labels": tokens}
+
+
+@pytest.mark.parametrize("kernel", ["eager", "grouped_mm", "batched_mm"])
+def test_only_active_experts_count_in_each_of_transformers_kernels(kernel):
+    sizes = {"intermediate_size": 64, "num_key_value_heads": 2, "num_local_experts": 8}
+    made = language_model("mixtral", experts_implementation=kernel, **sizes)
+    layer = 16 * 32 * (2 * 32 + 2 * 16 + 8 + 2 * 3 * 64) + 2 * 32 * 8 * 9
+    flops = stepped(made, "train", model="hf:any").count().flops
+    assert flops == pytest.approx(6 * (2 * layer + 16 * 32 * 50), abs=100)  # rotary angles
+
+
+def test_gpt2s_transposed_layers_are_quantized():
+    pytest.importorskip("torchao")
+    floats, quantized = (
+        stepped(language_model("gpt2", n_positions=8), weights=weights)
+        for weights in (None, "int8")
+    )
+    torch.testing.assert_close(quantized._result.logits, floats._result.logits, atol=0.02, rtol=0)
+    assert quantized.count().note == "90% of the weights are in int8"
+
+
+def test_checkpointing_trains_adapters_behind_frozen_embeddings_for_the_same_flops():
+    peft = pytest.importorskip("peft")
+
+    def run(checkpointing):
+        model, inputs = language_model("llama", intermediate_size=64)
+        adapters = peft.LoraConfig(r=2, target_modules="all-linear", init_lora_weights=False)
+        made = peft.get_peft_model(model, adapters), inputs
+        step = stepped(made, "forward_backward", checkpointing=checkpointing)
+        return dict(step.gradients()), step.count().flops
+
+    torch.testing.assert_close(run(True), run(False))
+
+
 @pytest.fixture
 def capture(monkeypatch):
     """A capture that is spoilt as torch's is: its end raises another error than its cause."""

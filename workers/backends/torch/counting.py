@@ -52,7 +52,6 @@ def _watch(forward: Pass, backward: Pass, skips_forward: bool) -> tuple[FlopCoun
             counter.in_backward = True
             backward()
     except Exception as error:  # such as for `torch.cond`; the timing stands without
-        cause = str(error).strip().partition("\n")[0][:80] or type(error).__name__
-        counter.uncounted = f"an operation that the counter cannot follow ({cause})"
+        counter.uncounted = f"an operation that raised {type(error).__name__} under the counter"
         return counter, False
     return counter, True

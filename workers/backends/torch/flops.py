@@ -1,7 +1,7 @@
 """A step's FLOPs, from watching its operations."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, final
@@ -49,9 +49,7 @@ class FlopCounter(TorchDispatchMode):
         return self._skips_forward or (self.in_backward and not self._recomputes())
 
     def add(self, dtype: torch.dtype, multiply_adds: int) -> None:
-        if self._recomputes():
-            self.has_recomputed = True
-        else:
+        if not self._recomputes():
             self._flops[dtype_name(dtype)] += 2 * multiply_adds
 
     @contextmanager
@@ -64,8 +62,10 @@ class FlopCounter(TorchDispatchMode):
 
     def _recomputes(self) -> bool:
         """A checkpoint runs forward again with gradients on, and under hooks unless reentrant."""
-        hooks: Callable[[bool], object] = torch._C._autograd._top_saved_tensors_default_hooks
-        return self.in_backward and (torch.is_grad_enabled() or hooks(True) is not None)
+        if not self.in_backward or torch._C._current_graph_task_id() < 0:
+            return False
+        hooks = torch._C._autograd._top_saved_tensors_default_hooks(True)
+        return torch.is_grad_enabled() or hooks is not None
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
@@ -73,6 +73,7 @@ class FlopCounter(TorchDispatchMode):
             return func(*args, **kwargs)
         if any(map(is_traceable_wrapper_subclass_type, types)):
             return NotImplemented  # such as a quantized tensor, whose own operations come next
+        self.has_recomputed = self.has_recomputed or self._recomputes()
         formula, is_composite, is_unknown = _kind_of(func)
         if is_composite:  # these arrive whole in inference mode
             with self:

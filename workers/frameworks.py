@@ -72,3 +72,9 @@ FRAMEWORKS = {
         multiplies_in_int8=True,
     ),
 }
+IN_INT8 = [name for name, framework in FRAMEWORKS.items() if framework.multiplies_in_int8]
+
+
+def multiplied_in(framework: str, precision: str, weights: str | None) -> str:
+    """Return the type whose peak rate bounds a step."""
+    return "int8" if weights == "int8" and framework in IN_INT8 else precision

@@ -9,7 +9,7 @@ from orchestrator.datasheets import datasheet_of
 from orchestrator.records import PeakRate
 from orchestrator.schedule.tasks import Offer
 from workers.device_info import Device
-from workers.frameworks import FRAMEWORKS
+from workers.frameworks import multiplied_in
 from workers.models import counts_of
 from workers.outcomes import Timing
 from workers.protocol import PeakJob
@@ -20,8 +20,8 @@ _FASTEST = ("torch", "jax")
 
 def peak_job(workload: Workload) -> PeakJob:
     """Return the job that measures the peak of the type in which the step multiplies."""
-    in_int8 = workload.weights == "int8" and FRAMEWORKS[workload.framework].multiplies_in_int8
-    return PeakJob(workload.framework, "int8" if in_int8 else workload.precision, workload.threads)
+    precision = multiplied_in(workload.framework, workload.precision, workload.weights)
+    return PeakJob(workload.framework, precision, workload.threads)
 
 
 class Peaks:

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from workers.backends.products import MatmulFlops
 from workers.onnx_file.outline import attributes_of
 
-MULTIPLIES = re.compile(r"MatMul|Gemm|Conv|Attention|Einsum|LSTM|GRU|RNN|MoE|DFT|STFT|Search")
+MULTIPLIES = re.compile("MatMul|Gemm|Conv|Attention|Einsum|LSTM|GRU|RNN|MoE|Search")
+_TRANSFORMS = ("DFT", "STFT")  # as in torch, a model that has them gets no count
 _DTYPES = {"float16": "float16", "bfloat16": "bfloat16", "double": "float64"}
 
 Shape = list[int]
@@ -34,7 +35,8 @@ def count_flops(events: Iterable[dict[str, Any]], nodes: Sequence[Any]) -> Matmu
     flops: Counter[str] = Counter()
     for event in events:
         details = event["args"]
-        if not MULTIPLIES.search(operator := details["op_name"]):
+        operator = details["op_name"]
+        if not (MULTIPLIES.search(operator) or operator in _TRANSFORMS):
             continue
         node = by_name.get((operator, event["name"].removesuffix("_kernel_time")))
         node = node or _only_form(operator, nodes)

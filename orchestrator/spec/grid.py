@@ -150,7 +150,8 @@ def _read_block(block: Block, files: Files, also_valid: Sequence[str]) -> Iterat
         if None in batches:
             raise block.place.at("model").error(f"{model.name} has no default `batch`; give one")
         settings = _read_settings(block, model.settings if isinstance(model, NamedModel) else {})
-        yield Product(model, own_values(model, block), batches, settings, devices)
+        for values in own_values(model, block):
+            yield Product(model, values, batches, settings, devices)
 
 
 def _read_settings(block: Block, own_defaults: Mapping[str, AxisValue]) -> list[tuple[Any, ...]]:

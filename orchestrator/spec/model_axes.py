@@ -1,6 +1,5 @@
 """A model as a grid sees it, built in or the user's: its axes and their values."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +13,7 @@ from orchestrator.spec.named_model import NamedModel
 from orchestrator.spec.scalars import Reader, one_of, whole_number
 from orchestrator.spec.user_model import UserModel
 from orchestrator.spec.values import read_values
-from workers.models.model import Choice, Model, Size
+from workers.models.model import BadSize, Choice, Model, Size
 from workers.workload import AxisValue
 
 AnyModel = Model | NamedModel | UserModel
@@ -44,22 +43,23 @@ def own_keys(model: AnyModel, block: Block) -> list[str]:
     return [*map(normal_key, model.arguments), *extra]
 
 
-def own_values(model: AnyModel, block: Block) -> dict[str, list[AxisValue]]:
+def own_values(model: AnyModel, block: Block) -> list[dict[str, list[AxisValue]]]:
+    """Return the values of the model's axes, as several products where some depend on others."""
     if isinstance(model, UserModel):
-        return _arguments(model, block)
+        return [_arguments(model, block)]
     values = {
         name: block.values(name, axis_reader(axis), axis.default)
         for name, axis in model.axes.items()
     }
-    for name, axis in model.axes.items():
-        if isinstance(axis, Size) and axis.default < axis.minimum and name not in block.data:
-            raise block.place.at("model").error(f"{model.name} needs a value for `{name}`")
-        if isinstance(axis, Size) and axis.divides:
-            common = math.gcd(*values[axis.divides])
-            if odd := next((value for value in values[name] if common % value), None):
-                problem = f"{odd} does not divide every value of `{axis.divides}`"
-                raise block.place.at(name).error(problem)
-    return values
+    if isinstance(model, NamedModel):
+        for name, size in model.axes.items():
+            if size.default < size.minimum and name not in block.data:  # it has no default
+                raise block.place.at("model").error(f"{model.name} needs a value for `{name}`")
+        return [values]
+    try:
+        return model.products({name: values[name] for name in values if name in block.data})
+    except BadSize as error:
+        raise block.place.at(error.axis).error(error.problem) from None
 
 
 def axis_reader(axis: Size | Choice) -> Reader:

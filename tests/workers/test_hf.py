@@ -103,6 +103,12 @@ def test_other_kinds_decode(kind):
     assert step.result_is_finite() and step.count().flops
 
 
+@pytest.mark.parametrize("kind", ["llama", "t5"])
+def test_the_cache_follows_the_weights_to_another_device(kind):
+    step = step_of(kind, "mode: decode")
+    assert step.module.to("meta")(step.inputs["tokens"].to("meta")).is_meta
+
+
 def test_decode_reads_its_weights_and_cache_once():
     short, long = (step_of("llama", f"mode: decode, length: {n}").count() for n in (12, 112))
     keys_and_values = 2 * 2 * 2 * (2 * 8)  # of both layers and both examples, at one position
@@ -113,8 +119,8 @@ def test_decode_reads_its_weights_and_cache_once():
 def test_lora_trains_only_its_adapters():
     step = step_of("llama", "lora: 4")
     ins_and_outs = 2 * (32 + 32) + 2 * (32 + 16) + 3 * (32 + 64)
-    assert step.count().params == 2 * 4 * ins_and_outs
     assert all("lora" in name and values.any() for name, values in step.gradients())
+    assert step.count().params == 2 * 4 * ins_and_outs
 
 
 @pytest.mark.parametrize("mode", ["forward", "decode"])

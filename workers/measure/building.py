@@ -49,6 +49,6 @@ def loading_bytes(job: StepJob, device: Device) -> int:
     if workload.weights == "int8" or workload.framework == "onnxruntime":  # these convert weights
         return min(3 * limit_bytes, spare_bytes)
     if costs := costs_of(workload):  # one tensor at a time, in float32 and on its way to 16 bits
-        return (4 + 2 * narrowed) * max(costs.largest_parameter, workload.batch * costs.inputs)
+        return (4 + 2 * (workload.element_bytes == 2)) * costs.largest_drawn(workload.batch)
     # A user's model is built in float32, and a library's has both of two tied weights at first.
     return min(limit_bytes, spare_bytes) if narrowed or not job.user_code else 0

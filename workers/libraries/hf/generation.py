@@ -5,6 +5,7 @@ from typing import Any, Self, final
 
 import torch
 from torch import Tensor, nn
+from torch.utils._pytree import tree_map_only
 from transformers import cache_utils
 from transformers.modeling_outputs import BaseModelOutput
 
@@ -81,6 +82,21 @@ class Decode(nn.Module):
         for mark in self._marks:
             mark.rewind()
         return logits
+
+    def _apply(self, fn: Any, recurse: bool = True) -> Self:
+        """Have the cache follow the weights, when those were quantized on their way to a GPU."""
+        super()._apply(fn, recurse)  # type: ignore[no-untyped-call]
+        device = next(self.parameters()).device
+        cache = next(filter(_is_cache, self._context.values()))
+        cross = getattr(cache, "cross_attention_cache", None)
+        layers = [*_own_layers(self._context), *(cross.layers if cross else ())]
+        for holder in (*layers, *self._marks):
+            vars(holder).update(tree_map_only(Tensor, lambda part: part.to(device), vars(holder)))
+        for layer in layers:
+            layer.device = device
+        if encoded := self._context.get("encoder_outputs"):
+            encoded.last_hidden_state = encoded.last_hidden_state.to(device)
+        return self
 
 
 @final

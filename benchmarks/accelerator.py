@@ -3,7 +3,6 @@
 Without a GPU it runs on the CPU, with small sizes and shorter sweeps.
 """
 
-import json
 import os
 import subprocess
 import sys
@@ -28,7 +27,7 @@ from workers.outcomes import Timing
 
 LANGUAGE_COLUMNS = [
     *("mode", "batch", "length", "status", "step_ms", "step_ms_p99", "tokens_per_s"),
-    *("utilization", "bandwidth_utilization"),
+    *("flops_utilization", "bandwidth_utilization"),
 ]
 
 
@@ -71,10 +70,8 @@ def language_sweep(device: Device, folder: str) -> None:
     if device.type == "cpu":
         sizes = {"batch": 1, "length": 32}
     grid = {"model": f"hf:{CONFIGS}/SmolLM2-135M", "mode": ["prefill", "decode"], **sizes}
-    file, db = Path(folder, "language.yaml"), Path(folder, "language.db")
-    file.write_text(json.dumps({"grid": grid | {"device": device.type}}))
-    started = time.perf_counter()
-    orchestrator.launch(file, db=db)
+    db, started = Path(folder, "language.db"), time.perf_counter()
+    orchestrator.launch({"grid": grid | {"device": device.type}}, db=db)
     print(f"\nSmolLM2-135M's sweep took {time.perf_counter() - started:.0f} s.")
     print_header(*LANGUAGE_COLUMNS)
     for row in orchestrator.results(db=db).select(LANGUAGE_COLUMNS).to_pylist():

@@ -1,9 +1,9 @@
 """Our rounds and plain loops, to be timed in pairs, because a shared machine drifts."""
 
-import json
 import os
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from statistics import median
@@ -13,8 +13,8 @@ import typer
 from scipy.stats import binom
 
 from orchestrator.sources.rules import limits_for, step_job
-from orchestrator.spec.attachments import Files
-from orchestrator.spec.sweep import parse_sweep
+from orchestrator.sources.single_steps import for_next_round
+from orchestrator.spec.sweep import sweep_of_mapping
 from workers.actor import Worker
 from workers.device_info import Device, DeviceSlot
 from workers.devices import describe
@@ -33,22 +33,32 @@ class PlainLoop:
     """A new Python that prints a line once it is ready, waits for one, and then times its steps."""
 
     def __init__(self, module: str, words: Iterable[str], environment: Mapping[str, str]) -> None:
+        self._log = tempfile.TemporaryFile("w+")  # noqa: SIM115
         self.process = subprocess.Popen(
             [sys.executable, "-m", f"benchmarks.{module}", *words],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            stderr=self._log,  # the libraries' warnings would break the table
             cwd=ROOT,
             env=environment,
         )
 
     def wait_until_ready(self) -> None:
-        assert self.process.stdout and self.process.stdout.readline(), "the plain loop failed"
+        if not (self.process.stdout and self.process.stdout.readline()):
+            self._fail()
 
     def figures(self) -> list[float]:
-        return [float(word) for word in self.process.communicate(b"\n")[0].split()]
+        output = self.process.communicate(b"\n")[0]
+        if self.process.returncode:
+            self._fail()
+        return [float(word) for word in output.split()]
 
     def seconds(self) -> float:
         return self.figures()[0]
+
+    def _fail(self) -> None:
+        self._log.seek(0)
+        sys.exit(f"The plain loop failed:\n{self._log.read()[-4000:]}")
 
 
 def best_device() -> Device:
@@ -64,13 +74,13 @@ def environment_for(device: Device) -> dict[str, str]:
 
 def our_round(worker: Worker, device: Device, axes: Mapping[str, Any]) -> Outcome:
     """Measure the point that a sweep file with these axes has, as a launch's worker would."""
-    text = json.dumps({"grid": axes})
-    sweep = parse_sweep(text.encode(), "benchmark", "benchmark", Files(ROOT))
+    sweep = sweep_of_mapping({"grid": axes})
     [(workload, _)] = sweep.grid.iter_points()
     if device.type == "cpu":
         workload = workload._replace(threads=len(device.cores))
-    code = sweep.grid.model_code().get(workload.model)
-    job = step_job(RoundJob, workload, limits_for(sweep, device, None), code)
+    code, limits = sweep.grid.model_code().get(workload.model), limits_for(sweep, device, None)
+    single_steps = for_next_round(workload, (), limits)
+    job = step_job(RoundJob, workload, limits, code, single_steps=single_steps)
     for _ in range(_TRIES):
         if not isinstance(outcome := worker.run(job), TransientFailure):
             break

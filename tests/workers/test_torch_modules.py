@@ -325,3 +325,12 @@ def test_a_failed_capture_gives_its_first_cause(capture):
         capture(RuntimeError("not permitted when stream is capturing\nSearch for it"))
     with pytest.raises(MemoryError):
         capture(torch.OutOfMemoryError("CUDA out of memory"))
+
+
+def test_a_captured_step_is_fed_where_its_graph_reads(capture):
+    inputs = {"values": torch.ones(8, 16), "scale": 2}
+    step = stepped((Keywords(), inputs), infeed="host")
+    step.feed()
+    step._captured, place = capture(), step.inputs["values"].zero_()
+    step.feed()
+    assert step.inputs["values"] is place and place.all()

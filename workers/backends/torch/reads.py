@@ -1,7 +1,7 @@
 """The bytes of weights and cache that a step reads, each counted once."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from math import prod
 from typing import Any, final
 
@@ -52,12 +52,14 @@ class ReadMeter(TorchDispatchMode):
         self._spans[address][offset] = max(size, self._spans[address].get(offset, 0))
 
 
-def _parts_read(func: Any, args: Any, kwargs: dict[str, Any], is_old: Any) -> Any:
+def _parts_read(
+    func: Any, args: Any, kwargs: dict[str, Any], is_old: Callable[[Tensor], bool]
+) -> Any:
     """Return the tensors that an operation reads, or those of their rows that it does."""
     name = func.overloadpacket.__name__
     if name.startswith("new_") or name.endswith("_like"):
         return []
-    if func._schema.is_mutable:  # as when a token is put into a cache
+    if name.endswith("_"):  # it writes to the first, as when a token is put into a cache
         return args[1:]
     match name, args:
         case "embedding", (table, rows, *_) if is_old(table):
@@ -74,7 +76,7 @@ def _parts_read(func: Any, args: Any, kwargs: dict[str, Any], is_old: Any) -> An
         ):
             if ends is not None:
                 return tokens, _rows(experts, ends.diff(prepend=ends.new_zeros(1)).nonzero())
-    return args, kwargs
+    return args, [value for key, value in kwargs.items() if key != "out"]
 
 
 def _rows(table: Tensor, indices: Tensor) -> list[Tensor]:

@@ -4,6 +4,7 @@ Only on a TPU is `lax.ragged_dot` a grouped product. Elsewhere it multiplies eve
 expert, so a loop takes each expert's rows a tile at a time.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -13,8 +14,7 @@ from jax import Array, lax
 
 from workers.models import ops
 
-_LEAST_TILE = 16  # rows, of which fewer take about as long
-_TILES_AN_EXPERT = 4  # half of its last tile is wasted, on average
+_LARGEST_TILE = 512  # rows, which outweigh the reading of an expert's weights for each tile
 
 
 def gated_silu(both: Array) -> Array:
@@ -89,7 +89,10 @@ def _over_tiles(update: Callable[..., Array], first: Array, rows: Array, sizes: 
 
 
 def _tile(rows: Array, sizes: Array) -> int:
-    return min(len(rows), max(_LEAST_TILE, len(rows) // len(sizes) // _TILES_AN_EXPERT))
+    """Return a size of which the fewest tiles hold an expert's share and three deviations."""
+    share = len(rows) / len(sizes)
+    likely_most = share + 3 * math.sqrt(share)
+    return min(len(rows), math.ceil(likely_most / math.ceil(likely_most / _LARGEST_TILE)))
 
 
 def _own_rows(rows: Array, tile: int, start: Array, end: Array) -> Array:

@@ -59,30 +59,45 @@ AXES: dict[str, dict[str, list[Any]]] = {
         "length": [32, 64, 128, 256],
         "vocab": [1000, 8000, 32000],
     },
+    "decoder": {
+        "layers": [2, 4, 8],
+        "width": [256, 512, 1024],
+        "heads": [4, 8, 16],
+        "kv_heads": [1, 2, 4],
+        "ffn": [512, 1024, 2048],
+        "experts": [1, 1, 4, 8],
+        "active_experts": [1, 2],
+        "vocab": [1000, 8000, 32000],
+        "length": [64, 256, 1024, 4096],
+    },
 }
+FITTED = "fc,cnn,rnn,transformer"
 LEAST_BYTES = 200e6
 MOST_FLOPS = 100e9  # keeps a point to seconds
 MOST_BYTES = 3e9
 
 
-def draw(rng: random.Random, model: str, framework: str, mode: str, threads: int) -> Workload:
+def draw(rng: random.Random, model: str, settings: Workload) -> Workload:
     while True:
         axes = tuple((name, rng.choice(AXES[model][name])) for name in MODELS[model].axes)
-        optimizer = "rmsprop" if mode == "train" else None
-        workload = Workload(model, axes, rng.choice(BATCHES), framework, mode, optimizer)
+        workload = settings._replace(model=model, model_axes=axes, batch=rng.choice(BATCHES))
         _, flops, estimate, *_ = counts_of(workload)
         if flops and estimate and flops <= MOST_FLOPS and LEAST_BYTES / 2 <= estimate <= MOST_BYTES:
-            return workload._replace(threads=threads)
+            return workload
 
 
-def measure(points: int, seed: int, mode: str) -> Iterator[tuple[Workload, int]]:
+def measure(
+    points: int, seed: int, models: list[str], settings: Workload
+) -> Iterator[tuple[Workload, int]]:
     """Yield points with their peaks, taking models and frameworks in turn, and none too small."""
     rng, device = random.Random(seed), describe(DeviceSlot())
     worker = Worker(device)
     for index in range(points):
-        model, framework = list(AXES)[index % 4], ["torch", "jax"][index // 4 % 2]
+        model, framework = models[index % len(models)], ["torch", "jax"][index // len(models) % 2]
         while True:
-            workload = draw(rng, model, framework, mode, len(device.cores))
+            workload = draw(
+                rng, model, settings._replace(framework=framework, threads=len(device.cores))
+            )
             outcome = worker.run(
                 RoundJob(workload, 1.0, device.memory_bytes // 2, Timeouts(300, 60))
             )
@@ -99,9 +114,18 @@ def load(saved: Path) -> Iterator[tuple[Workload, int]]:
 
 
 @app.command()
-def check(points: int = 60, seed: int = 0, mode: str = "train", save: Path | None = None) -> None:
+def check(
+    points: int = 60,
+    seed: int = 0,
+    models: str = FITTED,
+    mode: str = "train",
+    checkpointing: bool = False,
+    save: Path | None = None,
+) -> None:
+    optimizer = "rmsprop" if mode == "train" else None
+    settings = Workload("", (), 1, mode=mode, optimizer=optimizer, checkpointing=checkpointing)
     errors: dict[str, list[float]] = {}
-    for workload, peak in measure(points, seed, mode):
+    for workload, peak in measure(points, seed, models.split(","), settings):
         error = abs((counts_of(workload).memory_estimate_bytes or 0) / peak - 1)
         for group in ("all", workload.model, workload.framework):
             errors.setdefault(group, []).append(error)
@@ -123,7 +147,7 @@ def fit(saved: Path) -> None:
         costs = costs_of(workload)
         assert costs
         row = [*terms(costs, workload), peak - held_bytes(costs, workload)]
-        key = workload.framework, "forward" if workload.mode == "forward" else "backward"
+        key = workload.framework, "backward" if workload.has_gradients else "forward"
         groups.setdefault(key, []).append([value / peak for value in row])
     for key, rows in sorted(groups.items()):
         table, slack = np.array(rows), np.eye(len(rows))

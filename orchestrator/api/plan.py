@@ -7,7 +7,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from orchestrator.api.lookup import PathLike, find_sweep
+from orchestrator.api.lookup import PathLike, SweepLike, find_sweep
 from orchestrator.kinds import FIXED_COLUMNS
 from orchestrator.spec.axes import EVERY_DEVICE
 from orchestrator.spec.point import point_id
@@ -45,7 +45,7 @@ class Plan:
         return pa.Table.from_batches(batches)
 
 
-def plan(sweep: PathLike, *, db: PathLike | None = None, output: PathLike | None = None) -> Plan:
+def plan(sweep: SweepLike, *, db: PathLike | None = None, output: PathLike | None = None) -> Plan:
     """Expand a sweep without running it. `output` gets `Plan.table()` as Parquet or CSV."""
     found = find_sweep(sweep, db)
     points = flops = params = memory_bytes = 0

@@ -40,6 +40,12 @@ def test_every_models_step_lowers_for_a_tpu_and_a_gpu(model):
     assert "xbf16>" in lowered(workload)
 
 
+@pytest.mark.parametrize("mode", ["train", "prefill", "decode"])
+def test_a_tpu_gets_its_own_grouped_product_for_experts(mode):
+    workload = workload_of("decoder", framework="jax", mode=mode, layers=1, experts=4)
+    assert "ragged_dot" in lowered(workload, SimpleNamespace(platform="tpu"), ["tpu"])
+
+
 @pytest.mark.parametrize(
     ("capability", "precision", "width", "fused"),
     [
@@ -96,12 +102,16 @@ def test_several_chips_compute_what_one_does():
         values = step.gradients() if mode == "forward_backward" else step.weights()
         return dict(values) | {"result": step.result()}
 
+    experts = dict(layers=1, width=16, heads=2, kv_heads=1, ffn=8, vocab=9, length=3)
+    experts |= dict(experts=3, active_experts=2)
     for model, mode, axes in [
         ("fc", "forward_backward", {"nodes": 16}),
         ("fc", "train", {"nodes": 16, "infeed": "host"}),
         ("fc", "forward", {"nodes": 16}),
         ("cnn", "forward_backward", {"filters": 2}),
         ("rnn", "forward_backward", {"embedding": 8, "length": 3}),
+        ("decoder", "forward_backward", experts),
+        ("decoder", "decode", experts),
         (None, "train", {}),
     ]:
         one, four = (stepped(model, mode, chips, **axes) for chips in (1, 4))

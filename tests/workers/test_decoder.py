@@ -1,18 +1,26 @@
 """`decoder` against transformers' Llama and Mixtral, and its cache against a whole sequence."""
 
+import json
+from contextlib import closing
 from functools import cache
 
 import jax
 import numpy as np
 import pytest
 import torch
-from support import workload_of
+from library_steps import loaded_step
+from support import GIB, unstarved, workload_of
 
+from orchestrator.spec.axes import AXES
+from workers.actor import Worker
 from workers.backends import load_backend
 from workers.backends.tensors import batch_of, draw_on_host
+from workers.device_info import DeviceSlot
+from workers.devices import describe
 from workers.errors import Unsupported
 from workers.models import costs_of, counts_of, graph_of
 from workers.models.memory import floor_bytes
+from workers.protocol import RoundJob, Timeouts
 
 LLAMA = {"layers": 2, "width": 32, "heads": 4, "kv_heads": 2, "ffn": 24, "vocab": 50, "length": 9}
 SHAPES = {"llama": LLAMA, "mixtral": LLAMA | {"experts": 4, "active_experts": 2}}
@@ -66,23 +74,26 @@ def by_kind(model, get=lambda parameter: parameter):
     return [[get(p) for name, p in named if ("norm" in name) == norm] for norm in (False, True)]
 
 
+def config_of(family):
+    own = {"num_local_experts": 4, "num_experts_per_tok": 2} if family == "mixtral" else {}
+    return own | {
+        "model_type": family,
+        "num_hidden_layers": 2,
+        "hidden_size": 32,
+        "num_attention_heads": 4,
+        "num_key_value_heads": 2,
+        "intermediate_size": 24,
+        "vocab_size": 50,
+        "rms_norm_eps": 1e-5,
+        "rope_parameters": {"rope_type": "default", "rope_theta": 10_000},
+    }
+
+
 @cache
 def reference(family):
     """Return transformers' model with our weights and its gradients, and its logits."""
     transformers = pytest.importorskip("transformers")
-    own = {"num_local_experts": 4, "num_experts_per_tok": 2} if family == "mixtral" else {}
-    config = transformers.AutoConfig.for_model(
-        family,
-        num_hidden_layers=2,
-        hidden_size=32,
-        num_attention_heads=4,
-        num_key_value_heads=2,
-        intermediate_size=24,
-        vocab_size=50,
-        rms_norm_eps=1e-5,
-        rope_parameters={"rope_type": "default", "rope_theta": 10_000},
-        **own,
-    )
+    config = transformers.AutoConfig.for_model(**config_of(family))
     model = transformers.AutoModelForCausalLM.from_config(config)
     ours = in_their_order(stepped(family, "torch", "forward").weights())
     for parameters, values in zip(by_kind(model), ours, strict=True):
@@ -137,18 +148,56 @@ def test_decode_after_prefill_equals_the_whole_sequence(family, framework):
         decode._batch[0] = jax.numpy.array(token.int().numpy())
         filled = map(jax.numpy.array, earlier)
         decode._state = jax.tree.unflatten(jax.tree.structure(decode._state), filled)
-    places = set(map(address, cache_in(decode)))
     for _ in range(2):
         decode.run()
         np.testing.assert_allclose(decode.result(), last_logits, atol=2e-5)
-    assert set(map(address, cache_in(decode))) == places
 
 
+@both
 @pytest.mark.parametrize("mode", ["prefill", "decode"])
-def test_jax_needs_no_second_cache(mode):
-    point = workload("llama", "jax", mode=mode)
-    usage = stepped("llama", "jax", mode)._call.memory_analysis()
-    assert usage.alias_size_in_bytes == 4 * BATCH * costs_of(point).cache
+def test_even_the_first_step_writes_the_cache_in_place(mode, framework):
+    point = workload("llama", framework, mode=mode, layers=1)
+    step = loaded(point)
+    places = set(map(address, cache_in(step)))
+    step.run()
+    assert set(map(address, cache_in(step))) == places
+    assert sum(tensor.nbytes for tensor in cache_in(step)) == 4 * BATCH * costs_of(point).cache
+
+
+@families
+@pytest.mark.parametrize("mode", AXES["mode"].choices)
+def test_flops_agree_with_the_same_hf_config(family, mode):
+    pytest.importorskip("transformers")
+    files = {"tiny/config.json": json.dumps(config_of(family)).encode()}
+    theirs = loaded_step(f"model: hf:tiny, batch: {BATCH}, length: 9, mode: {mode}", files).count()
+    ours = counts_of(workload(family, mode=mode))
+    assert theirs.params == ours.params
+    assert theirs.flops == pytest.approx(ours.flops, rel=0.02)
+
+
+@pytest.mark.long
+@both
+def test_checkpointing_lowers_the_peak_as_estimated(framework):
+    deep = workload("llama", framework, layers=8, width=128, ffn=512, length=512)
+    worker = Worker(describe(DeviceSlot()))
+    with closing(worker):
+        peaks = []
+        for point in (deep, deep._replace(checkpointing=True)):
+            job = RoundJob(point._replace(threads=1), 0.01, 2 * GIB, Timeouts(120, 60))
+            peaks.append(unstarved(worker, job).peak_memory_bytes)
+            assert 0.4 < counts_of(point).memory_estimate_bytes / peaks[-1] < 2.5
+    assert peaks[1] < 0.7 * peaks[0]
+
+
+def test_int8_quantizes_every_matrix_and_stays_close():
+    pytest.importorskip("torchao")
+    point = workload("llama", mode="prefill", weights="int8")
+    step = loaded(point)
+    step.run()
+    quantized = [weight for weight in step.module.parameters() if hasattr(weight, "qdata")]
+    assert sum(weight.numel() for weight in quantized) == costs_of(point).matrices
+    exact = stepped("llama", "torch", "prefill").result()
+    np.testing.assert_allclose(step.result(), exact, atol=0.05)
 
 
 def test_published_parameter_counts():

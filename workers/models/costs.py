@@ -16,7 +16,7 @@ from workers.workload import Workload
 # Each block adds to the other counts.
 _MAXIMA = (
     "largest_parameter", "experts", "active_experts", "routed_tokens",
-    "widest", "patches", "widest_scores", "largest_cache",
+    "widest", "patches", "block_scores", "largest_cache",
 )  # fmt: skip
 
 
@@ -46,8 +46,8 @@ class Costs:
     largest_cache: int = 0  # the keys of one layer
     routed_tokens: int = 0
     recurrent: int = 0  # the values of all gates at all time steps
-    scores: int = 0  # all attention matrices
-    widest_scores: int = 0  # those of one layer
+    scores: int = 0  # all matrices of `Attention`
+    block_scores: int = 0  # those of `SelfAttention`, in one block
     widest: int = 0  # the most that one layer reads and writes
     patches: int = 0  # the largest convolution's input, unfolded to a matrix
     traffic: int = 0  # read and written by the layers that cannot be fused into another
@@ -140,9 +140,7 @@ class Costs:
                 self.scores += op.heads * inputs[0][0] * inputs[1][0]
             case ops.SelfAttention():
                 keys = op.cache_shape(inputs)
-                scores = op.heads * inputs[0][0] * keys[1]
-                self.scores += scores
-                self.widest_scores = larger(self.widest_scores, scores)
+                self.block_scores = op.heads * inputs[0][0] * keys[1]
                 if op.has_cache:  # `prefill` writes all of it, and `decode` reads all of it
                     self.cache += 2 * prod(keys)
                     self.traffic += 2 * prod(keys)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from workers.models.costs import Costs
 from workers.models.elementwise import larger, rounded_down
 from workers.optimizers import STATE_TENSORS
-from workers.workload import CACHE_MODES, Workload
+from workers.workload import Workload
 
 
 class Terms(NamedTuple):
@@ -66,15 +66,14 @@ def _held_bytes(costs: Costs, workload: Workload, quantized: int) -> int:
 def terms(costs: Costs, workload: Workload) -> Terms:
     example = _rows(workload) * workload.element_bytes
     gradients = workload.stored_bytes * costs.params if workload.has_gradients else 0
-    saved = example if workload.has_gradients else 0
     cast_weights = 2 * costs.params if workload.element_bytes < workload.stored_bytes else 0
     activations, kept, recurrent, scores = _kept(costs, workload)
     return Terms(
         fixed=2**24,
         gradients=gradients + cast_weights,
         largest_parameter=4 * costs.largest_parameter,
-        activations=saved * activations,
-        kept=saved * kept,
+        activations=example * activations,
+        kept=example * kept,
         recurrent=example * recurrent,
         scores=example * scores,
         widest=example * costs.widest,
@@ -85,10 +84,11 @@ def terms(costs: Costs, workload: Workload) -> Terms:
 
 def _kept(costs: Costs, workload: Workload) -> tuple[int, int, int, int]:
     """Return the activations, kept values, gates and scores that one example holds at once."""
-    if workload.mode in CACHE_MODES:
-        return 0, 0, 0, costs.widest_scores
+    if not workload.has_gradients:
+        return 0, 0, costs.recurrent, costs.scores + costs.block_scores
+    scores = costs.scores + costs.blocks * costs.block_scores
     if not workload.checkpointing:
-        return costs.activations, costs.kept, costs.recurrent, costs.scores
+        return costs.activations, costs.kept, costs.recurrent, scores
     blocks = larger(1, costs.blocks)
 
     def with_one_block(total: int, in_blocks: int) -> int:
@@ -98,7 +98,7 @@ def _kept(costs: Costs, workload: Workload) -> tuple[int, int, int, int]:
         with_one_block(costs.activations, costs.block_activations),
         with_one_block(costs.kept, costs.block_kept),
         costs.recurrent // blocks,
-        costs.scores // blocks,
+        scores // blocks,
     )
 
 

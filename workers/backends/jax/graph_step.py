@@ -68,7 +68,8 @@ class GraphStep(JaxStep):
 
     def compile(self) -> None:
         key, lower = (self._graph, self._workload), partial(self.function.lower, *self.shapes)
-        self._program = self._programs.get(key, self._placement.devices, lower)
+        devices, saves_memory = self._placement.devices, self._workload.checkpointing
+        self._program = self._programs.get(key, devices, lower, saves_memory=saves_memory)
         self._call = self._program.call
 
     def compile_helpers(self) -> None:

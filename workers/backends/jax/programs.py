@@ -16,6 +16,9 @@ from typing import Any, NamedTuple, final
 import jax
 from jax.experimental.serialize_executable import deserialize_and_load, serialize
 
+# On a CPU, XLA would otherwise compute all checkpointed blocks again at once, and save nothing.
+_IN_LEAST_MEMORY = {"xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"}
+
 
 class Program(NamedTuple):
     call: Any
@@ -53,7 +56,12 @@ class ProgramCache:
         self._timed_options["xla_gpu_require_complete_aot_autotune_results"] = True
 
     def get(
-        self, key: object, devices: Sequence[Any], lower: Callable[[], Any], is_timed: bool = True
+        self,
+        key: object,
+        devices: Sequence[Any],
+        lower: Callable[[], Any],
+        is_timed: bool = True,
+        saves_memory: bool = False,
     ) -> Program:
         """Load a program, or else compile it. The `repr` of `key` must hold all that decides it."""
         name = hashlib.sha256(repr((key, len(devices))).encode()).hexdigest()
@@ -65,7 +73,9 @@ class ProgramCache:
                 loaded = deserialize_and_load(*parts, execution_devices=devices)  # type: ignore[misc]
                 return Program(loaded, memory_bytes)
         options = self._timed_options if is_timed else {"xla_gpu_autotune_level": 0}
-        program = Program.of(lower().compile(options if self._on_gpu else None))
+        if not self._on_gpu:
+            options = _IN_LEAST_MEMORY if saves_memory and devices[0].platform == "cpu" else {}
+        program = Program.of(lower().compile(options or None))
         if path:
             with suppress(Exception):  # such as a full disk, which only costs a later compilation
                 _write_whole(path, pickle.dumps((serialize(program.call), program.memory_bytes)))

@@ -74,7 +74,7 @@ class JaxStep(Step):
         self._weights, self._fixed, self._batch = self._allocate()
         if self._workload.infeed == "host":
             self._host_batch = jax.tree.map(_on_host, self._batch)
-        self._state = jax.tree.map(self._tensors.draw, *self._first_state(self._weights))
+        self._state = jax.tree.map(self._tensors.draw_state, *self._first_state(self._weights))
         jax.block_until_ready((self._weights, self._state, self._fixed, self._batch))
 
     def feed(self) -> None:

@@ -35,6 +35,11 @@ class HostTensors:
         array = draw_on_host(tensor) if tensor.spread else np.zeros(tensor.shape, like.dtype)
         return put(array.astype(like.dtype, copy=False), _sharding(like))
 
+    def draw_state(self, tensor: RandomTensor, like: Any) -> Any:
+        """Return values that a first step can overwrite in place, which it cannot in numpy's."""
+        drawn = self.draw(tensor, like)
+        return put(drawn, _sharding(like)) if tensor.spread else drawn
+
     def magnitudes(self, arrays: Sequence[Any]) -> list[float]:
         """Return a number for each array: zero if all its values are, and finite if all are."""
         return [magnitude_on_host(np.asarray(array)) for array in arrays]
@@ -55,6 +60,8 @@ class DeviceTensors(HostTensors):
     def draw(self, tensor: RandomTensor, like: Any) -> Any:
         settings = np.array([tensor.seed, tensor.scale, tensor.mean], np.float32)
         return self._draw_program(tensor, like)(settings)
+
+    draw_state = draw
 
     def magnitudes(self, arrays: Sequence[Any]) -> list[float]:
         sums = [self._sum_program(array)(array) for array in arrays]

@@ -11,11 +11,12 @@ from workers.backends.tensors import Array, RandomTensor, batch_of, cache_of, ro
 from workers.backends.torch.blocks import with_recomputed_blocks
 from workers.backends.torch.language import SelfAttention
 from workers.backends.torch.layers import lower, tensors_of
+from workers.backends.torch.quantize import quantize
 from workers.backends.torch.refusals import why_refused
 from workers.backends.torch.step import DTYPES, TorchStep, as_array
 from workers.backends.torch.tensors import fill
 from workers.errors import Unsupported
-from workers.models.graph import Graph
+from workers.models.graph import Graph, Layer
 from workers.models.method import runs_channels_last, why_no_checkpoints
 from workers.models.serving import in_mode
 from workers.workload import Workload
@@ -36,18 +37,26 @@ class GraphStep(TorchStep):
         self.module.to(self._stored_dtype, memory_format=self._image_format)  # type: ignore[call-overload]
 
     def _allocate(self) -> tuple[Any, Any]:
-        self.module.to_empty(device=self.device).requires_grad_(False)
-        for tensor in self.module.state_dict().values():
-            if tensor.ndim < 2:
-                tensor.zero_()  # some have no counterpart in the graph
-        for name, parameter, tensor, order in tensors_of(self._layers, self._graph):
-            fill(tensor.permute(order), RandomTensor.of(name, parameter))
-            tensor.requires_grad_(parameter.trainable)
+        for layer in self._graph.layers:
+            if layer.parameters:
+                self._allocate_weights(layer)
         self._allocate_attention()
         if self.workload.checkpointing:
             self.module = with_recomputed_blocks(self._layers, self._graph)
         inputs, *targets = map(self._draw, batch_of(self._graph, self.workload.batch))
         return [inputs], targets
+
+    def _allocate_weights(self, layer: Layer) -> None:
+        module = self._layers.get_submodule(layer.name)
+        module.to_empty(device=self.device).requires_grad_(False)
+        for tensor in module.state_dict().values():
+            if tensor.ndim < 2:
+                tensor.zero_()  # some have no counterpart in the graph
+        for name, parameter, tensor, order in tensors_of(self._layers, [layer]):
+            fill(tensor.permute(order), RandomTensor.of(name, parameter))
+            tensor.requires_grad_(parameter.trainable)
+        if self.workload.weights == "int8":  # at once, for the floats of all layers may not fit
+            quantize(module, self.device)
 
     def _allocate_attention(self) -> None:
         """Give the layers their caches, and one table of rotary positions for all."""
@@ -87,11 +96,11 @@ class GraphStep(TorchStep):
         return as_array(result.permute(0, 2, 3, 1) if result.ndim == 4 else result)
 
     def weights(self) -> Iterator[tuple[str, Array]]:
-        for name, parameter, tensor, order in tensors_of(self._layers, self._graph):
+        for name, parameter, tensor, order in tensors_of(self._layers, self._graph.layers):
             if parameter.trainable:
                 yield name, as_array(tensor.permute(order))
 
     def gradients(self) -> Iterator[tuple[str, Array]]:
-        for name, _, tensor, order in tensors_of(self._layers, self._graph):
+        for name, _, tensor, order in tensors_of(self._layers, self._graph.layers):
             if tensor.grad is not None:
                 yield name, as_array(tensor.grad.permute(order))

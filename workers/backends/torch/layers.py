@@ -2,7 +2,7 @@
 
 import operator
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, final
 
@@ -60,9 +60,11 @@ def lower(graph: Graph) -> fx.GraphModule:
     return fx.GraphModule(root, program)
 
 
-def tensors_of(module: nn.Module, graph: Graph) -> Iterator[tuple[str, Parameter, Tensor, Any]]:
+def tensors_of(
+    module: nn.Module, layers: Iterable[Layer]
+) -> Iterator[tuple[str, Parameter, Tensor, Any]]:
     """Yield each parameter with its name and tensor, and the permutation to the graph's layout."""
-    for layer in graph.layers:
+    for layer in layers:
         names = _CELL_NAMES if isinstance(layer.op, ops.Recurrent) else {}
         for parameter in layer.parameters:
             owner = module.get_submodule(layer.name)

@@ -11,6 +11,14 @@ grid:
   - {<<: *best, model: transformer, layers: 3, width: 512, heads: 8, length: 128}
   - {<<: *best, model: rnn, layers: 2, embedding: 512}
   - {<<: *best, model: fc, layers: 8, nodes: 2048}
+  - <<: *best
+    model: decoder
+    layers: 8
+    width: 1024
+    heads: 16
+    kv_heads: 4
+    length: 1024
+    mode: [train, prefill, decode]
 max_step: 1s  # bounds `batch: max` where memory does not
 measure: {rounds: 3}
 # For one device and hour. These are placeholders: put in what you would pay.

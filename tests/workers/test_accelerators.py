@@ -71,7 +71,32 @@ def test_attention_is_cudnns_wherever_that_applies(
     assert [f"@{name}(" in program for name in CUDNN_ATTENTION] == [fused] * 2
 
 
-def test_several_chips_compute_what_one_does():
+@pytest.mark.parametrize("mode", ["train", "prefill"])
+def test_grouped_queries_get_cudnns_attention(monkeypatch, mode):
+    from jax._src.cudnn import fused_attention_stablehlo as cudnn
+
+    monkeypatch.setattr(cudnn, "check_cudnn_version", lambda: 91300)
+    settings = {"framework": "jax", "precision": "bf16", "checkpointing": True, "mode": mode}
+    workload = workload_of("decoder", layers=1, kv_heads=2, **settings)
+    card = SimpleNamespace(platform="gpu", compute_capability="9.0")
+    assert f"@{CUDNN_ATTENTION[0]}(" in lowered(workload, card, ["cuda"])
+
+
+USUAL = [
+    ("fc", "forward_backward", {"nodes": 16}),
+    ("fc", "train", {"nodes": 16, "infeed": "host"}),
+    ("fc", "forward", {"nodes": 16}),
+    ("cnn", "forward_backward", {"filters": 2}),
+    ("rnn", "forward_backward", {"embedding": 8, "length": 3}),
+    (None, "train", {}),
+]
+MIXTRAL = {"layers": 1, "width": 16, "heads": 2, "kv_heads": 1, "ffn": 8, "vocab": 9, "length": 3}
+MIXTRAL |= {"experts": 3, "active_experts": 2}
+DECODERS = [("decoder", mode, MIXTRAL) for mode in ("forward_backward", "prefill", "decode")]
+
+
+@pytest.mark.parametrize("cases", [USUAL, pytest.param(DECODERS, marks=pytest.mark.long)])
+def test_several_chips_compute_what_one_does(cases):
     script = """
     import jax, numpy as np
     from support import workload_of
@@ -98,28 +123,18 @@ def test_several_chips_compute_what_one_does():
         step.run(), step.run(), step.wait()
         rows = [len(shard.data) for shard in jax.tree.leaves(step._batch)[0].addressable_shards]
         assert rows == [8 // chips] * chips
+        assert model != "decoder" or "all-gather" not in step._call.as_text()
         assert step.result_is_finite() and all(step.weight_magnitudes().values())
         values = step.gradients() if mode == "forward_backward" else step.weights()
         return dict(values) | {"result": step.result()}
 
-    experts = dict(layers=1, width=16, heads=2, kv_heads=1, ffn=8, vocab=9, length=3)
-    experts |= dict(experts=3, active_experts=2)
-    for model, mode, axes in [
-        ("fc", "forward_backward", {"nodes": 16}),
-        ("fc", "train", {"nodes": 16, "infeed": "host"}),
-        ("fc", "forward", {"nodes": 16}),
-        ("cnn", "forward_backward", {"filters": 2}),
-        ("rnn", "forward_backward", {"embedding": 8, "length": 3}),
-        ("decoder", "forward_backward", experts),
-        ("decoder", "decode", experts),
-        (None, "train", {}),
-    ]:
+    for model, mode, axes in CASES:
         one, four = (stepped(model, mode, chips, **axes) for chips in (1, 4))
         for name, expected in one.items():
             np.testing.assert_allclose(four[name], expected, atol=2e-3 * abs(expected).max())
     """
     environment = os.environ | {"XLA_FLAGS": "--xla_force_host_platform_device_count=4"}
-    command = [sys.executable, "-c", textwrap.dedent(script)]
+    command = [sys.executable, "-c", f"CASES = {cases}{textwrap.dedent(script)}"]
     subprocess.run(command, env=environment, cwd=Path(__file__).parents[1], check=True)
 
 

@@ -199,7 +199,9 @@ def test_the_other_frameworks_refuse_a_language_model(framework):
 
 
 @pytest.mark.parametrize("framework", ["torch", "jax"])
-@pytest.mark.parametrize("name", ["images", "transformer", "lstm"])
+@pytest.mark.parametrize(
+    "name", ["images", pytest.param("transformer", marks=pytest.mark.long), "lstm"]
+)
 def test_checkpointing_changes_no_gradient(name, framework):
     step = stepped(GRAPHS[name](), framework, mode="forward_backward", checkpointing=True)
     gradients = dict(step.gradients())

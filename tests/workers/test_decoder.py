@@ -14,6 +14,7 @@ from support import GIB, unstarved, workload_of
 from orchestrator.spec.axes import AXES
 from workers.actor import Worker
 from workers.backends import load_backend
+from workers.backends.jax.experts import _grouped_product
 from workers.backends.tensors import batch_of, draw_on_host
 from workers.device_info import DeviceSlot
 from workers.devices import describe
@@ -28,6 +29,16 @@ LLAMA_3_8B = {"layers": 32, "width": 4096, "heads": 32, "kv_heads": 8, "ffn": 14
 BATCH = 3
 
 both = pytest.mark.parametrize("framework", ["torch", "jax"])
+# JAX takes seconds to compile the experts' loops.
+pairs = pytest.mark.parametrize(
+    ("family", "framework"),
+    [
+        ("llama", "torch"),
+        ("llama", "jax"),
+        ("mixtral", "torch"),
+        pytest.param("mixtral", "jax", marks=pytest.mark.long),
+    ],
+)
 families = pytest.mark.parametrize("family", SHAPES)
 
 
@@ -105,8 +116,7 @@ def reference(family):
     return model, logits.detach()
 
 
-@both
-@families
+@pairs
 def test_outputs_gradients_and_parameters_equal_transformers(family, framework):
     model, logits = reference(family)
     assert counts_of(workload(family)).params == model.num_parameters()
@@ -126,8 +136,7 @@ def address(tensor):
     return tensor.data_ptr() if isinstance(tensor, torch.Tensor) else tensor.unsafe_buffer_pointer()
 
 
-@both
-@families
+@pairs
 def test_decode_after_prefill_equals_the_whole_sequence(family, framework):
     last_logits = stepped(family, "torch", "forward").result()[:, -1:]
     prefill = stepped(family, framework, "prefill")
@@ -225,6 +234,30 @@ def test_decode_moves_the_weights_that_it_uses_and_the_cache():
         assert_moves(decode(batch, experts=8, active_experts=2), 2 * weights + batch * cache)
     floor = floor_bytes(costs_of(decode(4)), decode(4))
     assert floor == pytest.approx(2 * params + 4 * cache, rel=1e-6)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("sizes", [[0, 37, 0, 3], [10, 10, 10, 10], [0, 0, 0, 40]])
+def test_jaxs_grouped_product_takes_any_routing(sizes):
+    rng = np.random.default_rng(0)
+    arguments = [jax.numpy.array(rng.normal(size=shape)) for shape in [(40, 5), (4, 5, 3)]]
+
+    def run(product):
+        output, pull_back = jax.vjp(lambda *own: product(*own, jax.numpy.array(sizes)), *arguments)
+        return output, *pull_back(output)
+
+    ours, jaxs = (jax.jit(run, static_argnums=0)(f) for f in (_grouped_product, jax.lax.ragged_dot))
+    for actual, expected in zip(ours, jaxs, strict=True):
+        np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.long
+def test_torch_compiles_a_decode_step_whole():
+    torch._dynamo.reset()
+    step = loaded(workload("llama", mode="decode"))
+    with torch.inference_mode():
+        logits = torch.compile(step.module, fullgraph=True)(*step.inputs)
+    np.testing.assert_allclose(logits, stepped("llama", "torch", "decode").result(), atol=2e-5)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from orchestrator.rows.cells import Numbers, has_id
 from orchestrator.rows.grouping import grouped
 from orchestrator.rows.identity import identify, typed_axes
 from orchestrator.rows.points import own_cells, request_of, workload_with
-from orchestrator.rows.rates import rates
+from orchestrator.rows.rates import peak_precision, rates
 from orchestrator.rows.release_0_1 import guess_detail_code
 from orchestrator.rows.tokens import step_tokens
 from orchestrator.spec.axes import AXES
@@ -149,10 +149,10 @@ class Deriver:
     def _rates(self, row: Row) -> Row:
         if "step_ms" not in row:
             return {}
-        peak, bandwidth = imported_peaks(row["device"], row["precision"], row["chips"])
+        peak, bandwidth = imported_peaks(row["device"], peak_precision(row), row["chips"])
         if row.get("peak_flops_per_s"):
             return rates(row, row["peak_flops_per_s"], bandwidth)
-        where = f"{row['device']} in {row['precision']}"
+        where = f"{row['device']} in {peak_precision(row)}"
         if not peak:
             lacks = "has no known peak; give `peak_flops_per_s` for its utilization"
             self._peaks[f"{where} {lacks}."] = None

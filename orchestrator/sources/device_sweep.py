@@ -19,7 +19,7 @@ from orchestrator.records import (
     WorkloadFact,
     family_key,
 )
-from orchestrator.rows.measured import key_of, row_of
+from orchestrator.rows.measured import as_it_ran, key_of, row_of
 from orchestrator.rows.rates import rates
 from orchestrator.schedule.cost import seconds_at_peak
 from orchestrator.schedule.limits import Limits
@@ -29,7 +29,7 @@ from orchestrator.sources.evaluator import Evaluator
 from orchestrator.sources.evidence import BatchResult, family_of, missing_rounds
 from orchestrator.sources.history import History
 from orchestrator.sources.largest_batch import least_round_seconds
-from orchestrator.sources.peaks import Peaks
+from orchestrator.sources.peaks import Peaks, peak_job
 from orchestrator.sources.revisions import Revisions
 from orchestrator.sources.rules import attempt_limits, claim_for, step_job
 from orchestrator.sources.single_steps import for_next_round, missing_steps
@@ -127,7 +127,8 @@ class DeviceSweep:
         if not isinstance(result, PointResult):
             return None
         row = key_of("", "", result) | row_of(result)
-        return {**row["model_axes"], **row, **rates(row, *self._peaks.for_row(result.ran), price)}
+        peaks = self._peaks.for_row(as_it_ran(result))
+        return {**row["model_axes"], **row, **rates(row, *peaks, price)}
 
     @property
     def awaits_peak(self) -> bool:
@@ -210,11 +211,9 @@ class DeviceSweep:
 
     def _want_peaks(self, decisions: Iterable[Decision]) -> None:
         workloads = (
-            decision.needs if isinstance(decision, PendingPoint) else decision.ran
+            decision.needs if isinstance(decision, PendingPoint) else as_it_ran(decision)
             for decision in decisions
-            # A user's model may compute in a precision of its own.
-            if isinstance(decision, PendingPoint)
-            or decision.ran.precision != decision.point.precision
+            if isinstance(decision, PendingPoint) or _has_another_peak(decision)
         )
         self._peaks.want(workloads, self.device)
 
@@ -256,7 +255,7 @@ class DeviceSweep:
             family
             for family in self._families
             if family.model in self._revisions.code
-            or (family.precision, family.threads) == (job.precision, job.threads)
+            or (peak_job(family).precision, family.threads) == (job.precision, job.threads)
         ]
         return [*records, *self._decide_families(affected)]
 
@@ -303,8 +302,7 @@ class DeviceSweep:
         rate = self._peaks.check(workload, outcome) if isinstance(outcome, Timing) else None
         if rate and not job.code and self.device.type == "cpu":
             # Its FLOPs are exact, so the CPU can do that much. A GPU's kernels may skip some.
-            peak_job = PeakJob(job.framework, workload.precision, workload.threads)
-            records.append(self._learn_peak(peak_job, Peak(rate), provenance))
+            records.append(self._learn_peak(peak_job(workload), Peak(rate), provenance))
         changed = self._decide(family_of(workload), due=now + self.limits.gap_s)
         if len(records) > 1:
             changed += self._decide_families(self._undone_families())
@@ -387,6 +385,13 @@ class DeviceSweep:
             self.pending[decision.point.framework, decision.point.chips] += change
         elif decision:
             self.statuses[decision.status] += change
+
+
+def _has_another_peak(result: PointResult) -> bool:
+    """A model without a graph may compute in a type of its own."""
+    if not result.counts:
+        return False
+    return peak_job(as_it_ran(result)).precision != peak_job(result.point).precision
 
 
 def _least_step_s(

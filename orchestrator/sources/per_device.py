@@ -169,10 +169,12 @@ def _left_out(
 
 
 def _install(framework: str, device: Device) -> str:
+    if device.type == "gpu" and framework == "onnxruntime":
+        return "install the extra `onnx-gpu` there, in place of `onnx`"
     if device.type == "gpu":
         return "in the project's folder there, `make install` chooses the CUDA builds that it needs"
     if framework == "torch":
         return "install it there"
-    extra = "tpu" if device.type == "tpu" else framework
+    extra = "tpu" if device.type == "tpu" else FRAMEWORKS[framework].extra or framework
     target = "." if extra == "jax" else f".[{extra}]"
     return f"in the project's folder there, run pip install '{target}'"

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, and_, bindparam, case, select, update
 from orchestrator.datasheets import datasheet_of
 from orchestrator.records import Fact, PendingPoint, PointResult, family_key
 from orchestrator.rows.measured import key_of, row_of
+from orchestrator.rows.rates import peak_precision
 from orchestrator.spec.columns import KEY, POINT_KEY, Row
 from orchestrator.store.database import Database
 from orchestrator.store.dbms import batched, insert_if_new, upsert
@@ -97,12 +98,12 @@ def _its(row: Row) -> Row:
 
 
 def _row(sweep: str, label: str, result: PointResult) -> Row:
-    datasheet = datasheet_of(result.environment.device)
+    datasheet, row = datasheet_of(result.environment.device), row_of(result)
     return {
         **_EMPTY_ROW,
         **key_of(sweep, label, result),
-        **row_of(result),
-        "datasheet_flops_per_s": datasheet.flops_per_s.get(result.ran.precision),
+        **row,
+        "datasheet_flops_per_s": datasheet.flops_per_s.get(peak_precision(row)),
         "datasheet_bytes_per_s": datasheet.bytes_per_s,
         "standing": "settled",
         "in_sweep": True,

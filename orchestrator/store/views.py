@@ -18,7 +18,7 @@ from sqlalchemy import (
 )
 
 from orchestrator.kinds import KIND_COLUMNS
-from orchestrator.rows.rates import apply_formulas
+from orchestrator.rows.rates import MULTIPLYING_IN_INT8, apply_formulas
 from orchestrator.spec.columns import COLUMN_TYPES, POINT_KEY, AxisTypes, common_type, in_order
 from orchestrator.spec.kind import SweepKind
 from orchestrator.store import postgres_views
@@ -81,7 +81,12 @@ def _highest(rate: str, *keys: str) -> tuple[tuple[Any, Any], ColumnElement[floa
     """Return the join that finds a row the highest peak stored under its keys, and that peak."""
     groups = [peaks.c[key] for key in keys]
     highest = select(*groups, func.max(peaks.c[rate]).label(rate)).group_by(*groups).subquery()
-    row = dict(answers.c.items()) | {"threads": func.coalesce(answers.c.threads, 0)}
+    in_int8 = and_(answers.c.weights == "int8", answers.c.framework.in_(MULTIPLYING_IN_INT8))
+    row = {
+        "device": answers.c.device,
+        "threads": func.coalesce(answers.c.threads, 0),
+        "precision": case((in_int8, "int8"), else_=answers.c.precision),
+    }
     return (highest, and_(*(highest.c[key] == row[key] for key in keys))), highest.c[rate]
 
 

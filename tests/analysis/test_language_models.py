@@ -1,12 +1,15 @@
 """Prefill, decode and models without a graph, in the report and in predictions."""
 
 import csv
+from dataclasses import replace
 
 import pytest
 from support import device, timing
 
 import orchestrator
 from workers.models import counts_of
+from workers.outcomes import Counts, Peak
+from workers.protocol import PeakJob
 
 A100 = device("NVIDIA A100-SXM4-80GB", "gpu", memory=80 * 2**30)
 
@@ -69,3 +72,23 @@ def test_a_length_is_predicted_for_a_model_without_a_graph(tmp_path):
     assert len(predicted) == len(points) // 2
     for row in predicted:
         assert row["predicted_step_ms"] == pytest.approx(step_ms(row["batch"], row["length"]), 0.05)
+
+
+def test_a_step_that_multiplies_in_int8_is_held_against_that_peak(store):
+    def respond(job):
+        if isinstance(job, PeakJob):
+            return Peak(4e12 if job.precision == "int8" else 1e12)
+        return replace(timing(0.001), counts=Counts(10, 10**8))
+
+    store.launch(
+        "grid: {model: net.py:net, mode: forward, framework: [torch, onnxruntime],"
+        " weights: [fp32, int8]}",
+        files={"net.py": b"def net(batch=1): ..."},
+        on=device(onnxruntime="1.0"),
+        respond=respond,
+    )
+    shares = {(row["framework"], row["weights"]): row["flops_utilization"] for row in store.rows()}
+    assert shares.pop(("onnxruntime", "int8")) == pytest.approx(0.025)
+    assert list(shares.values()) == pytest.approx([0.1] * 3)
+    compared = orchestrator.report("test", db=store.db).figures()["software"]
+    assert len(compared) == 4

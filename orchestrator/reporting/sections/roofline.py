@@ -7,6 +7,7 @@ from orchestrator.analysis.study import Measurement, Study
 from orchestrator.reporting.charts import ChartAxis, Dot, sampling_note, scatter
 from orchestrator.reporting.parts import LazyViews, Section, View
 from orchestrator.rows.grouping import grouped
+from orchestrator.rows.rates import peak_precision
 from orchestrator.spec.columns import Row
 from orchestrator.units import format_flops, format_number
 
@@ -17,7 +18,8 @@ _RATE = ChartAxis("FLOP/s", "count", log=True)
 
 def roofline_section(study: Study) -> Section:
     rated = (measured for measured in study.having("flops") if measured.row["bytes_moved"])
-    roofs = grouped(rated, attrgetter(*(f"setup.{field}" for field in _OF_ONE_ROOF)))
+    of_setup = attrgetter(*(f"setup.{field}" for field in _OF_ONE_ROOF))
+    roofs = grouped(rated, lambda measured: (of_setup(measured), peak_precision(measured.row)))
     fullest_first = sorted(roofs.values(), key=len, reverse=True)
     return Section("roofline", LazyViews(fullest_first, partial(_view, study)))
 
@@ -29,6 +31,8 @@ def _view(study: Study, members: list[Measurement]) -> View:
     }
     figure = scatter(groups, _INTENSITY, _RATE, _roof([member.row for member in members]))
     name = members[0].setup.name({"device", "precision", *study.varying} & set(_OF_ONE_ROOF))
+    if (multiplied_in := peak_precision(members[0].row)) != members[0].setup.precision:
+        name += f", multiplied in {multiplied_in}"
     return View(name, figure, note=sampling_note(len(members)))
 
 

@@ -12,6 +12,7 @@ from functools import cached_property
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
+from orchestrator.spec.aliases import argument_of
 from orchestrator.spec.columns import STEP_ROW
 from orchestrator.spec.point import digest, distinctive_axes
 from workers.device_info import Device
@@ -210,7 +211,7 @@ def family_key(workload: Workload) -> int:
     A family is the workloads that differ only in their batch. The key also leaves out most
     settings, so that a new axis changes no stored key. Several families may therefore share one.
     """
-    axes = sorted((name.lower(), value) for name, value in workload.model_axes)
+    axes = sorted((argument_of(name).lower(), value) for name, value in workload.model_axes)
     text = json.dumps([workload.model, axes, workload.framework, workload.mode])
     return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
 

@@ -26,6 +26,13 @@ class ListValue(str):
     __slots__ = ()
 
 
+class Alias(str):
+    """The name of the axis of a user's argument, where a column has the argument's own."""
+
+    __slots__ = ()
+    SUFFIX = "_arg"
+
+
 class Argument(tuple[str, AxisValue]):
     """The name and value of an axis of a user's model, for which 1, 1.0 and True all differ."""
 
@@ -173,6 +180,13 @@ class Workload(NamedTuple):
         """Return every axis by name, the model's own included."""
         settings = dict(zip(SETTINGS, self.settings, strict=True))
         return {"model": self.model, **dict(self.model_axes), "batch": self.batch, **settings}
+
+    def arguments(self) -> dict[str, AxisValue]:
+        """Return the model's own axes under the names that a user's function takes."""
+        return {
+            name.removesuffix(Alias.SUFFIX) if isinstance(name, Alias) else name: value
+            for name, value in self.model_axes
+        }
 
     def with_batch(self, batch: int) -> "Workload":
         return tuple.__new__(Workload, (self.model, self.model_axes, batch, *self[3:]))

@@ -12,7 +12,7 @@ from orchestrator.rows.grouping import Run, by_run
 from orchestrator.rows.points import auto_axes_of, model_axes_of
 from orchestrator.spec.axes import AXES
 from orchestrator.spec.columns import Row
-from orchestrator.spec.point import canonical_json, distinctive_axes, point_id
+from orchestrator.spec.point import canonical_json, point_id, requested_axes
 from orchestrator.spec.selector import any_selects
 from orchestrator.spec.sweep import Sweep
 from workers.frameworks import FRAMEWORKS
@@ -66,7 +66,7 @@ def count_unmeasured(side: SelectedRows, sweep: Sweep, every_row: Sequence[Row])
     for point, devices in sweep.grid.iter_points():
         id_ = point_id(point)
         axes = of_other_models | {axis.lower(): value for axis, value in point.axes().items()}
-        request = canonical_json(distinctive_axes(point))
+        request = canonical_json(requested_axes(point))
         axes |= {"batch_requested": point.batch, "point_id": id_, "requested_axes": request}
         if point.framework in frameworks and side.selection.admits(axes):
             count += sum(

@@ -15,7 +15,7 @@ from orchestrator.rows.grouping import grouped, of_latest_environments
 from orchestrator.rows.points import point_of
 from orchestrator.spec.columns import Row
 from orchestrator.spec.grid import Points
-from orchestrator.spec.point import distinctive_axes, point_id
+from orchestrator.spec.point import point_id, requested_axes
 from orchestrator.spec.selector import any_selects
 from orchestrator.spec.values import MAX_POINTS
 from orchestrator.units import counted
@@ -137,7 +137,7 @@ class _Predictor:
 
     def summary(self, series: Workload, device: str, rows: list[Row]) -> SeriesSummary:
         hidden = {"model", "framework", *numeric_axes(series)}
-        axes = distinctive_axes(series)
+        axes = requested_axes(series)
         settings = (f"{name}={axes[name]}" for name in axes if name not in hidden)
         return SeriesSummary(
             device,

@@ -7,9 +7,10 @@ from orchestrator.kinds import kind_of
 from orchestrator.rows.cells import BLANK, has_id
 from orchestrator.rows.measured import other_precision_note
 from orchestrator.rows.points import as_requested
+from orchestrator.spec.aliases import by_argument
 from orchestrator.spec.axes import AXES
 from orchestrator.spec.columns import Row
-from orchestrator.spec.point import canonical_json, digest, distinctive_axes, point_id
+from orchestrator.spec.point import canonical_json, digest, point_id, requested_axes
 from workers.models import MODELS
 from workers.workload import Workload
 
@@ -40,7 +41,7 @@ def identify(row: Row, ran: Workload, request: Row | None) -> tuple[Row, bool]:
     kind = kind_of(row)
     if request:
         # A kind's id also rests on figures of the sweep file, which no row has.
-        other_id = not kind and has_id(row) and row["point_id"] != digest(requested)
+        other_id = not kind and has_id(row) and row["point_id"] != digest(by_argument(requested))
         edited = other_id or canonical_json(requested) != canonical_json(request)
     else:
         edited = "point_id" in row and row["model"] in MODELS
@@ -51,7 +52,7 @@ def identify(row: Row, ran: Workload, request: Row | None) -> tuple[Row, bool]:
     if request or "point_id" not in ids:  # or nothing shows that these axes give its id
         ids["requested_axes"] = canonical_json(requested)
     if "point_id" not in ids:
-        ids["point_id"] = digest(requested)
+        ids["point_id"] = digest(by_argument(requested))
         if kind:
             kind_axes = {
                 name: row[name] for name in kind.axes if name in kind.columns and name in row
@@ -77,7 +78,7 @@ def _requested_axes(row: Row, ran: Workload, request: Row | None) -> Row:
     }
     if request and other_precision_note(ran.precision, "") in row.get("detail", ""):
         unshown["precision"] = request.get("precision", AXES["precision"].default)
-    return distinctive_axes(as_requested(ran, row, request)._replace(**unshown))
+    return requested_axes(as_requested(ran, row, request)._replace(**unshown))
 
 
 def _environment(row: Row) -> str:

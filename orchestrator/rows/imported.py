@@ -1,17 +1,19 @@
 """A file of measurements as whole result rows, with all derived that can be."""
 
 import math
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from operator import itemgetter
 from pathlib import Path
 
 from orchestrator.errors import InputError
 from orchestrator.kinds import KIND_COLUMNS, KINDS, kind_of
 from orchestrator.rows.derived import Deriver, some
-from orchestrator.rows.sheet import read_sheet
+from orchestrator.rows.sheet import Sheet, read_sheet
 from orchestrator.rows.typed import REQUIRED, TypedSheet
+from orchestrator.spec.aliases import aliased_request, axis_of
 from orchestrator.spec.axes import AXES
-from orchestrator.spec.columns import DEFAULT_LABEL, KEY, STEP_ROW, Row
+from orchestrator.spec.columns import DEFAULT_LABEL, KEY, LEADING_COLUMNS, STEP_ROW, Row
 from orchestrator.units import abridged
 from workers.workload import MAX_BATCH
 
@@ -36,7 +38,7 @@ class Measurements:
 
 def read_measurements(path: Path, **names: str) -> Measurements:
     """Read a CSV or Parquet file. `names` replace its own `sweep`, `label` or `device`."""
-    sheet = read_sheet(path)
+    sheet = _with_aliases(read_sheet(path))
     typed = TypedSheet(sheet)
     if "device" in names and len(set(typed.columns["device"])) > 1:
         raise InputError(f"{path}: has several devices, which cannot all take one name")
@@ -66,6 +68,27 @@ def read_measurements(path: Path, **names: str) -> Measurements:
     if repeats:
         notices.append(f"Left out, as an earlier row has the same result: row {some(repeats)}.")
     return Measurements(rows, notices, deriver.figure_notices())
+
+
+def _with_aliases(sheet: Sheet) -> Sheet:
+    """Rename each axis of an older export that has the name of a newer column.
+
+    An export has the models' own axes between its leading columns and `batch`.
+    """
+    names, start = list(sheet.columns), len(LEADING_COLUMNS)
+    if tuple(names[:start]) != LEADING_COLUMNS or not {"batch", "measurement_id"} <= set(names):
+        return sheet
+    known = set(names[names.index("batch") :])
+    if "row_kind" in known:  # which release 0.1.0 lacked, like the newer columns of kinds
+        known |= KIND_COLUMNS.keys()
+    columns = {
+        name if name in known else axis_of(name, known): cells
+        for name, cells in sheet.columns.items()
+    }
+    if list(columns) != names and (requests := columns.get("requested_axes")):
+        with suppress(ValueError, AttributeError):  # such a cell is refused later, with its place
+            columns["requested_axes"] = [cell and aliased_request(cell, known) for cell in requests]
+    return replace(sheet, columns=columns)
 
 
 def same_result(one: Row, other: Row) -> bool:

@@ -7,7 +7,7 @@ from orchestrator.records import PendingPoint, PointResult, rounds_key
 from orchestrator.rows.aggregate import aggregate, percentiles
 from orchestrator.rows.tokens import step_tokens
 from orchestrator.spec.columns import Row
-from orchestrator.spec.point import canonical_json, digest, distinctive_axes, point_id
+from orchestrator.spec.point import canonical_json, digest, point_id, requested_axes
 from workers.dependencies import ABSENT, OUTPUT, Dependency
 from workers.models import MODELS, counts_of
 from workers.models.method import as_it_runs
@@ -69,7 +69,7 @@ def row_of(result: PointResult) -> Row:
         "origin": "measured",
         "row_kind": result.kind,
         "detail_code": result.detail_code,
-        "requested_axes": canonical_json(distinctive_axes(result.point)),
+        "requested_axes": canonical_json(requested_axes(result.point)),
         "framework_version": environment.versions[0],
         "driver_version": environment.driver_version,
         "dependencies": _dependencies(result),

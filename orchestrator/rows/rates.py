@@ -1,15 +1,12 @@
 """The columns that follow from a step's time, by the formulas in the table of columns."""
 
 from orchestrator.spec.columns import INPUTS, RATES, Row
-from workers.frameworks import FRAMEWORKS
-
-MULTIPLYING_IN_INT8 = [name for name, known in FRAMEWORKS.items() if known.multiplies_in_int8]
+from workers.frameworks import multiplied_in
 
 
 def peak_precision(row: Row) -> str:
     """Return the type in which the row's step multiplies, whose peak it is held against."""
-    in_int8 = row.get("weights") == "int8" and row["framework"] in MULTIPLYING_IN_INT8
-    return "int8" if in_int8 else str(row["precision"])
+    return multiplied_in(row["framework"], row["precision"], row.get("weights"))
 
 
 def apply_formulas(known: Row) -> Row:

@@ -10,7 +10,7 @@ from orchestrator.records import NO_BATCH_FITS
 from orchestrator.rows.cells import BLANK, has_id
 from orchestrator.spec.axes import AUTO_AXES
 from orchestrator.spec.columns import Row
-from orchestrator.spec.point import digest, distinctive_axes
+from orchestrator.spec.point import point_id, requested_axes
 from workers.models import MODELS
 from workers.workload import MAX, SETTINGS, AxisValue, ModelAxes, Workload
 
@@ -31,10 +31,9 @@ def guess_request(row: Row, cells: Row) -> Row | None:
     if not has_id(row):
         return None
     for point in _candidates(row, cells):
-        request = distinctive_axes(point)
         # A kind's id also rests on figures of the sweep file, which no row has.
-        if kind_of(row) or digest(request) == row["point_id"]:
-            return request
+        if kind_of(row) or point_id(point) == row["point_id"]:
+            return requested_axes(point)
     return None
 
 

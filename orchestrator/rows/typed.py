@@ -15,6 +15,7 @@ from orchestrator.kinds import FIXED_COLUMNS, KINDS
 from orchestrator.records import STATUSES
 from orchestrator.rows.cells import BLANK, MISSING, Numbers, moment, text, truth
 from orchestrator.rows.sheet import Sheet
+from orchestrator.spec.aliases import NEWER_NAMES
 from orchestrator.spec.axes import AXES, DEVICE_TYPES, GENERAL_AXES, GeneralAxis
 from orchestrator.spec.columns import COLUMNS, STEP_ROW, Row
 from orchestrator.spec.scalars import one_of
@@ -188,7 +189,8 @@ def _json(shape: TypeAdapter[Any], example: str, cell: object) -> str:
 
 def _check_header(sheet: Sheet) -> None:
     # A misspelt column would leave its axis at the default, and so give wrong rows.
-    absent = {*GENERAL_AXES, "status", "step_ms", "label"} - sheet.columns.keys()
+    # An older file lacks the newer axes, and may have a `weight` of its own.
+    absent = {*GENERAL_AXES, "status", "step_ms", "label"} - NEWER_NAMES - sheet.columns.keys()
     for name in sheet.columns:
         meant = name not in FIXED_COLUMNS and get_close_matches(name, absent, n=1, cutoff=0.85)
         if meant:

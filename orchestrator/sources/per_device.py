@@ -170,7 +170,9 @@ def _left_out(
 
 def _install(framework: str, device: Device) -> str:
     if device.type == "gpu" and framework == "onnxruntime":
-        return "install the extra `onnx-gpu` there, in place of `onnx`"
+        return (
+            "uninstall onnxruntime there, and in the project's folder run pip install '.[onnx-gpu]'"
+        )
     if device.type == "gpu":
         return "in the project's folder there, `make install` chooses the CUDA builds that it needs"
     if framework == "torch":

@@ -15,7 +15,7 @@ from orchestrator.spec.axes import AXES, EVERY_DEVICE, GENERAL_AXES, read_device
 from orchestrator.spec.columns import LARGEST_INTEGER, common_type, type_names
 from orchestrator.spec.document import Data, Place, one_or_many
 from orchestrator.spec.hf_model import read_hf_model
-from orchestrator.spec.model_axes import AnyModel, Block, own_keys, own_values
+from orchestrator.spec.model_axes import AnyModel, Block, own_keys, own_values, without_arguments
 from orchestrator.spec.named_model import NamedModel
 from orchestrator.spec.onnx_model import read_onnx_model
 from orchestrator.spec.point import digest, idle_axes
@@ -145,11 +145,12 @@ def _read_block(block: Block, files: Files, also_valid: Sequence[str]) -> Iterat
     models = _read_models(block, files)
     _check_keys(block, models, also_valid)
     devices = frozenset(block.values("device", read_device, EVERY_DEVICE))
+    general = without_arguments(models, block)
     for model in models:
         batches = block.values("batch", AXES["batch"].read, model.batch)
         if None in batches:
             raise block.place.at("model").error(f"{model.name} has no default `batch`; give one")
-        settings = _read_settings(block, model.settings if isinstance(model, NamedModel) else {})
+        settings = _read_settings(general, model.settings if isinstance(model, NamedModel) else {})
         for values in own_values(model, block):
             yield Product(model, values, batches, settings, devices)
 

@@ -1,11 +1,11 @@
 """A model as a grid sees it, built in or the user's: its axes and their values."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from orchestrator.kinds import FIXED_COLUMNS
+from orchestrator.spec.aliases import RESERVED, axis_of
 from orchestrator.spec.arguments import read_argument
 from orchestrator.spec.axes import GENERAL_AXES
 from orchestrator.spec.document import Data, Place, normal_key
@@ -19,7 +19,7 @@ from workers.workload import AxisValue
 AnyModel = Model | NamedModel | UserModel
 
 LONGEST_NAME = 63  # of a column in PostgreSQL
-_RESERVED = {*FIXED_COLUMNS, *GENERAL_AXES}
+_NEVER_ARGUMENTS = RESERVED.intersection(GENERAL_AXES)
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,15 @@ def own_keys(model: AnyModel, block: Block) -> list[str]:
     """Return the keys of the block that the model would take."""
     if not isinstance(model, UserModel):
         return list(model.axes)
-    extra = [key for key in block.data if model.takes_any and key not in GENERAL_AXES]
+    extra = [key for key in block.data if model.takes_any and key not in _NEVER_ARGUMENTS]
     return [*map(normal_key, model.arguments), *extra]
+
+
+def without_arguments(models: Iterable[AnyModel], block: Block) -> Block:
+    """Leave out each key that a user's function takes, although a newer axis has its name."""
+    users = (model for model in models if isinstance(model, UserModel))
+    taken = {key for model in users for key in own_keys(model, block)} - RESERVED
+    return Block({key: data for key, data in block.data.items() if key not in taken}, block.place)
 
 
 def own_values(model: AnyModel, block: Block) -> list[dict[str, list[AxisValue]]]:
@@ -74,7 +81,7 @@ def _arguments(model: UserModel, block: Block) -> dict[str, list[AxisValue]]:
     names |= {normal_key(name): name for name in model.arguments}
     values = {}
     for key, name in sorted(names.items()):
-        if key in _RESERVED:
+        if key in RESERVED:
             if name in model.required or (key in block.data and key not in GENERAL_AXES):
                 problem = f"`{name}` of {model.name} is the name of a result column; rename it"
                 raise block.place.at(key).error(problem)
@@ -84,9 +91,9 @@ def _arguments(model: UserModel, block: Block) -> dict[str, list[AxisValue]]:
             if not name.isidentifier():
                 raise block.place.at(key).error("is not a name that a Python argument can have")
             default = model.defaults.get(name)
-            values[name] = [default]
+            values[axis_of(name)] = [default]
             if key in block.data:
-                values[name] = read_argument(block.data[key], block.place.at(key), default)
+                values[axis_of(name)] = read_argument(block.data[key], block.place.at(key), default)
         elif name in model.required:
             raise block.place.at("model").error(f"{model.name} needs a value for `{name}`")
     return values

@@ -5,6 +5,7 @@ import json
 from functools import lru_cache
 from typing import Any
 
+from orchestrator.spec.aliases import by_argument
 from orchestrator.spec.axes import AXES
 from workers.device_info import Device
 from workers.frameworks import FRAMEWORKS
@@ -24,6 +25,12 @@ def point_id(point: Workload) -> str:
 
 
 def distinctive_axes(point: Workload) -> dict[str, AxisValue]:
+    """Return the requested axes as every id hashes them, which is without aliases."""
+    axes = requested_axes(point)
+    return axes if point.model in MODELS else by_argument(axes)
+
+
+def requested_axes(point: Workload) -> dict[str, AxisValue]:
     """Return the axes that have an effect and are not at their defaults."""
     defaults = _defaults(point.model, point.framework, point.mode)
     axes: dict[str, AxisValue] = {"model": point.model}
@@ -88,7 +95,7 @@ def describe(workload: Workload) -> str:
         **dict(workload.model_axes),
         "batch": "max" if workload.batch == MAX else workload.batch,
     }
-    unusual = distinctive_axes(workload)
+    unusual = requested_axes(workload)
     shown = (name for name in SETTINGS if name in unusual and name != "framework")
     axes = always | {name: unusual[name] for name in shown}
     settings = " ".join(f"{name}={value}" for name, value in axes.items())

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, PlainValidator, ValidationInfo
 
+from orchestrator.spec.aliases import argument_of
 from orchestrator.spec.axes import AXES
 from orchestrator.spec.columns import COLUMNS, LENGTH_AXES, OF_TOKENS, PERCENTILES, PRICED, Row
 from orchestrator.spec.conditions import Condition, read_column, read_conditions
@@ -130,13 +131,21 @@ class _Section(StrictModel):
 
 def read_search(data: Data, place: Place, grid: Grid, priced: bool) -> Search:
     types = {name: column.type for name, column in COLUMNS.items() if column.searchable}
-    section = validate(_Section, data, place, context=types | grid.axis_types())
+    own = grid.axis_types()
+    # An argument's name means what it does in the grid, even where a newer column has it too.
+    axes = {argument_of(name): name for name in own}
+    types |= own | {argument: own[axis] for argument, axis in axes.items()}
+    section = validate(_Section, data, place, context=types)
     objective = section.maximize or section.minimize
     if not objective or (section.maximize and section.minimize):
         raise place.error("needs either `maximize` or `minimize`, such as `maximize: throughput`")
     if not section.trials:
         raise place.error("needs `trials`, the number of points to try on each device")
-    where = tuple(chain.from_iterable(section.where))
+    objective = axes.get(objective, objective)
+    where = tuple(
+        replace(condition, column=axes.get(condition.column, condition.column))
+        for condition in chain.from_iterable(section.where)
+    )
     search = Search(objective, bool(section.maximize), section.trials, where, section.seed)
     if lack := _lacking(search, grid, priced):
         raise place.error(lack)

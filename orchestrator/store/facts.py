@@ -25,6 +25,7 @@ from orchestrator.records import (
     family_key,
     rounds_key,
 )
+from orchestrator.spec.aliases import by_axis
 from orchestrator.spec.columns import METRICS
 from orchestrator.spec.point import digest, without_idle_axes
 from orchestrator.store import schema
@@ -103,13 +104,14 @@ def read_facts(
 
 
 def workload_to_json(workload: Workload) -> dict[str, Any]:
-    return workload._asdict() | {"model_axes": dict(workload.model_axes)}
+    return workload._asdict() | {"model_axes": workload.arguments()}
 
 
 def workload_from_json(fields: dict[str, Any]) -> Workload:
     """An axis that was declared after the workload was stored gets its default."""
-    axes = fields["model_axes"].items()
-    fields["model_axes"] = tuple(axes if fields["model"] in MODELS else map(Argument, axes))
+    axes = fields["model_axes"]
+    pairs = axes.items() if fields["model"] in MODELS else map(Argument, by_axis(axes).items())
+    fields["model_axes"] = tuple(pairs)
     stored = Workload(**fields)
     return stored if len(fields) == len(stored) else without_idle_axes(stored)
 

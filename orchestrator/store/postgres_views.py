@@ -47,6 +47,15 @@ def detach_view(connection: Connection, view: str) -> None:
         connection.exec_driver_sql(f"CREATE OR REPLACE VIEW {view} {options} AS SELECT {nulls}")
 
 
+def rename_axis(connection: Connection, view: str, old: str, new: str) -> None:
+    """Rename an axis's columns. Grants and users' own views follow a column, and not its name."""
+    present = {name for name, _ in connection.execute(_COLUMNS, {"view": view})}
+    for prefix in ("", *(f"{sql_type}:" for sql_type in _SQL_TYPES.values())):
+        if prefix + old in present:
+            renaming = f'RENAME "{prefix}{old}" TO "{prefix}{new}"'
+            connection.exec_driver_sql(f"ALTER TABLE {view} {renaming}")
+
+
 def install_function(connection: Connection, queries: Mapping[str, str]) -> None:
     """Install `replace_view`. Each view's query gives the fixed columns and `model_axes`."""
     cases = " ".join(f"WHEN '{view}' THEN $query${query}$query$" for view, query in queries.items())

@@ -6,7 +6,9 @@ from sqlalchemy import Column, Connection, and_, case, inspect, text, true, upda
 from sqlalchemy.schema import CreateColumn
 
 from orchestrator.errors import InputError
+from orchestrator.kinds import KIND_COLUMNS
 from orchestrator.spec.axes import AXES
+from orchestrator.store.aliases import add_aliases
 from orchestrator.store.dbms import Dbms
 from orchestrator.store.schema import REVISION, answers, imported, rounds
 from orchestrator.store.views import define_views, detach_views, update_views
@@ -39,6 +41,7 @@ def upgrade(connection: Connection, dbms: Dbms) -> None:
     settings = config.Config(attributes={"connection": connection})
     settings.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
     with dbms.migrating(connection):
+        known = _known_columns(connection)
         detach_views(connection)
         command.upgrade(settings, "head")
         for table in (rounds, answers, imported):
@@ -46,8 +49,18 @@ def upgrade(connection: Connection, dbms: Dbms) -> None:
             for column in table.c:
                 if column.name not in present:
                     _add_column(connection, column)
+        add_aliases(connection, known)
         define_views(connection)
     update_views(connection)
+
+
+def _known_columns(connection: Connection) -> set[str]:
+    """A kind's columns are in no table. Release 0.1.0 had only those that it reserved."""
+    if not inspect(connection).has_table(imported.name):
+        return set()
+    known = {column["name"] for column in inspect(connection).get_columns(imported.name)}
+    is_first = connection.scalar(text("SELECT * FROM alembic_version")) == "0001"
+    return known if is_first else known | KIND_COLUMNS.keys()
 
 
 def _add_column(connection: Connection, column: Column[object]) -> None:

@@ -18,12 +18,13 @@ from sqlalchemy import (
 )
 
 from orchestrator.kinds import KIND_COLUMNS
-from orchestrator.rows.rates import MULTIPLYING_IN_INT8, apply_formulas
+from orchestrator.rows.rates import apply_formulas
 from orchestrator.spec.columns import COLUMN_TYPES, POINT_KEY, AxisTypes, common_type, in_order
 from orchestrator.spec.kind import SweepKind
 from orchestrator.store import postgres_views
 from orchestrator.store.dbms import upsert
 from orchestrator.store.schema import answers, imported, model_axes, peaks, prices
+from workers.frameworks import IN_INT8
 
 VIEWS = "all_results", "results"
 # A view has at most 1,600 columns in PostgreSQL, where an axis that changes type takes up to three.
@@ -81,7 +82,7 @@ def _highest(rate: str, *keys: str) -> tuple[tuple[Any, Any], ColumnElement[floa
     """Return the join that finds a row the highest peak stored under its keys, and that peak."""
     groups = [peaks.c[key] for key in keys]
     highest = select(*groups, func.max(peaks.c[rate]).label(rate)).group_by(*groups).subquery()
-    in_int8 = and_(answers.c.weights == "int8", answers.c.framework.in_(MULTIPLYING_IN_INT8))
+    in_int8 = and_(answers.c.weights == "int8", answers.c.framework.in_(IN_INT8))
     row = {
         "device": answers.c.device,
         "threads": func.coalesce(answers.c.threads, 0),

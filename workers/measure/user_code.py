@@ -69,7 +69,7 @@ def import_model(code: UserCode, workload: Workload) -> tuple[UserModel, int]:
     """Return the model and the bytes that its files took. Call this in the folder of `unpack`."""
     own = {
         name: json.loads(value) if isinstance(value, ListValue) else value
-        for name, value in workload.model_axes
+        for name, value in workload.arguments().items()
     }
     framework = {"framework": workload.framework} if code.takes_framework else {}
     with ImportMemory(own_modules(code)) as memory:

@@ -87,14 +87,13 @@ def torch_step(model: Any, mode: str, precision: str, batch: int, size: int, dev
     return torch.inference_mode()({"prefill": prefill, "decode": decode}[mode](model, tokens))
 
 
-def onnx_step(file: Path, batch: int, length: int, device: str) -> Step:
+def onnx_step(file: Path, tokens: Any, device: str) -> Step:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
     cuda = [("CUDAExecutionProvider", {"use_tf32": 0})] if device == "cuda" else []
     session = onnxruntime.InferenceSession(file, options, [*cuda, "CPUExecutionProvider"])
-    tokens = torch.randint(1000, (batch, length)).numpy()
     if not cuda:
         return lambda: session.run(None, {"input_ids": tokens})
     binding = session.io_binding()  # `run` would copy the logits to the host
@@ -123,16 +122,20 @@ def main(
 ) -> None:
     """SIZE is the length of a text or the side of an image. --export only writes --onnx-file."""
     make = model_maker(model, pretrained)
-    if export:
-        tokens = torch.randint(1000, (batch, size))
-        torch.onnx.export(make().eval(), (tokens,), onnx_file, verbose=False)
-        return
     if onnx_file:
         import onnxruntime  # noqa: F401
+        from transformers import AutoConfig
+
+        # From the whole vocabulary, since only the pages of the embedding that are read count.
+        words = AutoConfig.from_pretrained(model.removeprefix("hf:")).vocab_size
+        tokens = torch.randint(words, (batch, size))
+        if export:
+            torch.onnx.export(make().eval(), (tokens,), onnx_file, verbose=False)
+            return
 
     idle_bytes = host_bytes("VmRSS")
     if onnx_file:
-        step = onnx_step(onnx_file, batch, size, device)
+        step = onnx_step(onnx_file, tokens.numpy(), device)
     else:
         step = torch_step(make(), mode, precision, batch, size, device)
     input("ready\n")

@@ -4,8 +4,8 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-FLOAT, HALF, INT64, BOOL = (
-    getattr(TensorProto, name) for name in ("FLOAT", "FLOAT16", "INT64", "BOOL")
+FLOAT, INT32, INT64, BOOL = (
+    getattr(TensorProto, name) for name in ("FLOAT", "INT32", "INT64", "BOOL")
 )
 
 

@@ -39,7 +39,7 @@ def read_dimensions(inputs: list[Input]) -> tuple[Signature, dict[str, int]]:
     defaults = {terms[name]: _default(name, inputs) for name in plain if name not in totals}
     if past:
         # With new tokens of any number, the first step has an empty cache.
-        new = next((terms.get(str(x.shape[-1])) for x in inputs if _holds_tokens(x)), None)
+        new = next((terms.get(str(x.shape[1])) for x in inputs if _holds_tokens(x)), None)
         defaults[terms[past]] = 0 if new else _USUAL_LENGTH
         terms |= dict.fromkeys(totals, f"{terms[past]} + {new or 1}")
     for formula in named:

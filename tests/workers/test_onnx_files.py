@@ -10,7 +10,7 @@ import pytest
 pytest.importorskip("workers.backends.onnxruntime")
 
 from onnx import helper
-from onnx_files import BOOL, FLOAT, INT64, dense, node, save, weight
+from onnx_files import BOOL, FLOAT, INT32, INT64, dense, node, save, weight
 from support import GIB, unstarved
 
 from orchestrator.driver.model_files import ModelFiles, TooLargeToTravel
@@ -127,6 +127,32 @@ def test_inputs_suit_their_uses(path):
     ids, mask, positions, types, speed = step.draw_inputs().values()
     assert set(ids.flat) == set(range(5)) and mask.all() and not types.any() and speed == 1
     assert positions.tolist() == 2 * [list(range(50))]
+
+
+def test_a_cache_of_keys_and_values_counts_as_far_as_it_is_attended_to(path):
+    attend = node(
+        "GroupQueryAttention",
+        "embeds,embeds,embeds,past_key,past_value,last,total",
+        "y,keys,values",
+        num_heads=2,
+        kv_num_heads=2,
+        **MICROSOFT,
+    )
+    nodes = [
+        node("ReduceSum", "attention_mask", "total", keepdims=0),
+        node("Sub", "total,one", "last"),
+        attend,
+    ]
+    cache = ["batch", 2, "past_sequence_length", 8]
+    inputs = {
+        "embeds": ["batch", "sequence_length", 16],
+        "attention_mask": (INT32, ["batch", "total_sequence_length"]),
+        "past_key": cache,
+        "past_value": cache,
+    }
+    save(path, nodes, inputs, {"one": np.ones(1, np.int32)})
+    assert step_of(path, "sequence_length: 5").count().flops == 2 * 16 * 5 * 6
+    assert step_of(path, "sequence_length: 1, past_sequence_length: 9").count().flops == 4 * 16 * 10
 
 
 def test_a_fixed_batch_is_never_taken_for_another(path):

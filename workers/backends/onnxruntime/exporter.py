@@ -2,7 +2,6 @@
 
 import hashlib
 import sys
-import tempfile
 import traceback
 from contextlib import suppress
 from functools import cached_property
@@ -19,10 +18,7 @@ from torch.onnx._internal.exporter._flags import set_onnx_exporting_flag
 from torch.utils._pytree import tree_flatten, tree_unflatten
 
 from workers.backends.base import UserModel
-from workers.backends.onnxruntime.export import BATCH, Export, check_outputs
-from workers.backends.onnxruntime.provider import Provider
-from workers.backends.onnxruntime.quantize import quantize
-from workers.backends.onnxruntime.session import Session
+from workers.backends.onnxruntime.export import BATCH, Export
 from workers.backends.tensors import Array
 from workers.backends.torch import TorchBackend
 from workers.backends.torch.step import TorchStep
@@ -40,7 +36,6 @@ _UNCHECKED = "it draws random numbers, so its outputs were not checked against t
 @final
 class Exporter:
     def __init__(self, source: Graph | UserModel, workload: Workload, threads: int) -> None:
-        self._workload, self._threads = workload, threads
         in_torch = workload._replace(
             framework="torch",
             precision=workload.stored_precision,
@@ -106,24 +101,14 @@ class Exporter:
             raise _refusal(error) from None
 
     def _write(self, converted: Any, export: Export) -> None:
-        int8 = self._workload.weights == "int8"
-        floats = Path(tempfile.mkdtemp(), "model.onnx") if int8 else export.model
-        converted.save(floats, external_data=True)
-        outline = Outline(floats)
+        converted.save(export.model, external_data=True)
+        outline = Outline(export.model)
         inputs = dict(zip(self._names, map(_as_array, self._inputs), strict=True))
         is_random = any(node.op_type.startswith(_RANDOM) for node in outline.nodes)
         outputs = [] if is_random else list(map(_leading_rows, self._run_in_torch()))
         counts = self._step.count()
         if is_random:
             counts = counts._replace(note="; ".join(filter(None, [counts.note, _UNCHECKED])))
-        if int8:
-            session = Session(Provider("cpu", self._threads), floats)
-            session.bind(inputs)
-            session.run()
-            check_outputs(session.outputs(), outputs, str(counts.precision))
-            del session
-            quantize(floats, export.model)
-            outputs, counts = [], counts._replace(weights="int8")
         export.write(inputs=inputs, outputs=outputs, counts=counts)
 
     def _run_in_torch(self) -> tuple[Tensor, ...]:

@@ -28,7 +28,6 @@ class Exports:
         from workers.backends.onnxruntime.exporter import Exporter  # an ONNX file needs no torch
 
         self._workload, self._cache = workload, cache
-        self._int8 = workload.weights == "int8"
         self._exporter = partial(Exporter, threads=threads)
 
     def of_graph(self, graph: Graph) -> Export:
@@ -48,15 +47,14 @@ class Exports:
 
         def find() -> Path:
             exporter = self._exporter(model, self._workload)
-            key = exporter.trace_digest(), self._int8
-            return onnx_entry(self._cache, key, exporter.write)
+            return onnx_entry(self._cache, exporter.trace_digest(), exporter.write)
 
         return Export(in_own_process(find))
 
     def _by_name(self, origin: object, source_for: Callable[[Workload], Source]) -> Export:
         """Export the model once for all batches, or for each if it does not allow that."""
         workload = self._workload
-        key = origin, workload.model, workload.model_axes, workload.stored_precision, self._int8
+        key = origin, workload.model, workload.model_axes, workload.stored_precision
 
         def for_any_batch(folder: Path) -> None:
             example = workload.with_batch(EXAMPLE_BATCH)

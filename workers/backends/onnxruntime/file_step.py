@@ -59,9 +59,7 @@ class FileStep(SessionStep):
         self.model = onnx_entry(self._cache, self._key, make) / "model.onnx"
 
     def draw_inputs(self) -> dict[str, Array]:
-        axes = self.workload.axes()
-        past = int(axes[self._signature.past] or 0) if self._signature.past else 0
-        return inputs_for(self._outline, self._signature.sized(axes), past)
+        return inputs_for(self._outline, self._signature, self.workload)
 
     def count(self) -> Counts:
         dtypes = Counter({_DTYPES.get(self._weight_type or "", "float32"): 1})

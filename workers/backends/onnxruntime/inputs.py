@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
 from math import prod
 from typing import Any
 
@@ -10,7 +9,9 @@ import numpy as np
 from onnx import helper
 
 from workers.backends.tensors import Array, RandomTensor, draw_on_host
+from workers.onnx_file import Signature
 from workers.onnx_file.outline import Outline
+from workers.workload import Workload
 
 _MOST_SETTINGS = 8  # values of a vector that holds settings, such as a speed, and not data
 # These hand on the values of their first input.
@@ -24,11 +25,13 @@ _LOOKUPS = {
 }
 
 
-def inputs_for(
-    outline: Outline, shapes: Mapping[str, tuple[int, ...]], past: int
-) -> dict[str, Array]:
-    """Return a file's inputs, for a cache that holds `past` positions."""
-    longest = max((shape[-1] for shape in shapes.values() if len(shape) > 1), default=1)
+def inputs_for(outline: Outline, signature: Signature, workload: Workload) -> dict[str, Array]:
+    shapes = signature.sized(workload.axes())
+    sizes: dict[Any, Any] = dict(workload.model_axes)
+    past = sizes.pop(signature.past, 0)
+    # An input of lengths must leave out nothing of a sequence.
+    fixed = (shape[-1] for shape in shapes.values() if len(shape) > 1)
+    longest = max(sizes.values() or fixed, default=1)
     inputs = {}
     for name, shape in shapes.items():
         dtype = helper.tensor_dtype_to_np_dtype(outline.inputs[name].tensor_type.elem_type)

@@ -1,8 +1,10 @@
 """The execution provider of one device: what it can compute in, and its sessions' options."""
 
+import tempfile
 from pathlib import Path
 from typing import Any, final
 
+import onnx
 import onnxruntime as ort
 from onnxruntime.capi import _pybind_state as native
 
@@ -10,7 +12,7 @@ from workers.errors import Unavailable, Unsupported
 from workers.workload import Workload
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
-_TENSORS = {"fp16": "tensor(float16)", "bf16": "tensor(bfloat16)"}
+_TYPES = {"fp16": "float16", "bf16": "bfloat16"}
 
 
 @final
@@ -31,13 +33,7 @@ class Provider:
 
     def multiplies_in(self, precision: str) -> bool:
         """Whether it has kernels for the type. Without them it casts to float32 and back."""
-        if self.on_gpu or precision not in _TENSORS:
-            return True
-        return any(
-            _TENSORS[precision] in kernel.type_constraints.get("T", ())
-            for kernel in native.get_all_opkernel_def()
-            if (kernel.provider, kernel.op_name) == (CPU, "MatMul")
-        )
+        return self.on_gpu or precision not in _TYPES or _cpu_multiplies(_TYPES[precision])
 
     def require(self, precision: str) -> None:
         if not self.multiplies_in(precision):
@@ -76,3 +72,22 @@ class Provider:
                 f"it needs the libraries of CUDA {ort.cuda_version} and of cuDNN"
             )
         return session
+
+
+def _cpu_multiplies(element_type: str) -> bool:
+    """Whether a session runs a product of this type as it is, and adds no casts."""
+    matrix = f"{element_type}[8, 8]"
+    model = onnx.parser.parse_model(
+        f'<ir_version: 10, opset_import: ["" : 18]> product ({matrix} x) => ({matrix} y) '
+        "{ y = MatMul(x, x) }"
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        options = ort.SessionOptions()
+        options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.intra_op_num_threads = 1
+        options.optimized_model_filepath = f"{folder}/as_it_runs.onnx"
+        try:
+            ort.InferenceSession(model.SerializeToString(), options, [CPU], enable_fallback=False)
+        except native.NotImplemented:
+            return False
+        return len(onnx.load(options.optimized_model_filepath).graph.node) == 1

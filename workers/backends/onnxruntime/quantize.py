@@ -1,11 +1,36 @@
 """`weights: int8`: ONNX Runtime's dynamic quantization."""
 
+from functools import partial
 from pathlib import Path
 
 import onnx
 
+from workers.backends.onnxruntime.export import Export, check_outputs
+from workers.backends.onnxruntime.forked import in_own_process
+from workers.backends.onnxruntime.provider import Provider
+from workers.backends.onnxruntime.session import Session
 from workers.errors import Unsupported
+from workers.measure.cache import onnx_entry
 from workers.onnx_file.outline import Outline
+
+
+def quantized(export: Export, provider: Provider, cache: Path) -> Export:
+    """Check the float model's outputs, since those of its int8 form may be far from torch's."""
+
+    def write(folder: Path) -> None:
+        inputs, counts = export.read("inputs"), export.read("counts")
+        session = Session(provider, export.model)
+        session.bind(inputs)
+        session.run()
+        check_outputs(session.outputs(), export.read("outputs"), counts.precision)
+        del session
+        result = Export(folder)
+        quantize(export.model, result.model)
+        result.write(inputs=inputs, outputs=[], counts=counts._replace(weights="int8"))
+
+    key = export.folder.name, "int8"
+    entry = onnx_entry(cache, key, lambda folder: in_own_process(partial(write, folder)))
+    return export._replace(folder=entry)
 
 
 def quantize(source: Path, target: Path) -> None:

@@ -41,6 +41,8 @@ class Rivals:
         """Return a sentence such as `B is 2× as fast as A, on one workload.`"""
         ratios = self.speedup.ratios(column)
         least, middle, most = map(format_number, (min(ratios), median_ratio(ratios), max(ratios)))
+        if self.other.endswith("weights") and "," not in self.other:
+            verb = {"is": "are", "does": "do"}.get(verb, verb)
         claim = f"{self.other} {verb} {middle}× {relation} {self.base_and_shared}"
         if len(ratios) == 1:
             return f"{claim}, on one workload."

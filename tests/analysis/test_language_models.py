@@ -40,8 +40,8 @@ def report(sqlite_store):
 
 def test_prefill_and_decode_each_have_their_own_findings(report):
     text = "\n".join(report.findings)
-    assert "int8 weights is 2× as fast as bf16 weights (decode)" in text
-    assert "bf16 weights is 1.25× as fast as int8 weights (prefill)" in text
+    assert "int8 weights are 2× as fast as bf16 weights (decode)" in text
+    assert "bf16 weights are 1.25× as fast as int8 weights (prefill)" in text
     assert "In decode, NVIDIA A100-SXM4-80GB moved" in text and "of its peak bandwidth" in text
     for mode in ("prefill", "decode"):
         rows = [row for row in report.rows if (row["mode"], row["length"]) == (mode, 512)]
@@ -87,7 +87,8 @@ def test_a_step_that_multiplies_in_int8_is_held_against_that_peak(store):
         on=device(onnxruntime="1.0"),
         respond=respond,
     )
-    shares = {(row["framework"], row["weights"]): row["flops_utilization"] for row in store.rows()}
+    in_view = store.sql("SELECT framework, weights, flops_utilization FROM results")
+    shares = {(framework, weights): share for framework, weights, share in in_view}
     assert shares.pop(("onnxruntime", "int8")) == pytest.approx(0.025)
     assert list(shares.values()) == pytest.approx([0.1] * 3)
     compared = orchestrator.report("test", db=store.db).figures()["software"]

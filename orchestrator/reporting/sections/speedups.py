@@ -89,7 +89,8 @@ def _sentence(study: Study, speedup: Speedup) -> str:
 def _view(study: Study, speedup: Speedup, axis: str) -> View:
     rivals, pairs = Rivals(study, speedup), speedup.pairs
     column, x_axis = "params", ChartAxis("parameters", "count", log=True)
-    if not all(pair.base.row["params"] for pair in pairs):
+    sizes = {pair.base.row["params"] for pair in pairs}
+    if not all(sizes) or len(sizes) == 1:  # one model's lengths and batches have one size
         column, x_axis = "step_ms", ChartAxis(f"step on {rivals.base}, ms", log=True)
 
     def dot(pair: Pair) -> Dot:

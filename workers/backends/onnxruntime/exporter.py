@@ -52,6 +52,8 @@ class Exporter:
         assert isinstance(step, TorchStep)
         step.load()
         sys.settrace(None)  # the model has read its files, and following calls is slow
+        # With gradients, attention that has a learned bias does not export.
+        torch.set_grad_enabled(False)
         self._step = step
         self._module = _TensorsOnly(step.module, step.inputs).eval()
         self._inputs = self._module.tensors
@@ -112,8 +114,7 @@ class Exporter:
         export.write(inputs=inputs, outputs=outputs, counts=counts)
 
     def _run_in_torch(self) -> tuple[Tensor, ...]:
-        with torch.no_grad():
-            return self._module.forward(*(tensor.clone() for tensor in self._inputs))
+        return self._module.forward(*(tensor.clone() for tensor in self._inputs))
 
 
 class _TensorsOnly(nn.Module):

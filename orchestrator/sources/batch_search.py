@@ -107,7 +107,8 @@ class BatchSearch:
         workload, limit = self.request.with_batch(batch), self.limits.memory_bytes
         costs = costs_of(workload)
         if costs and (floor := floor_bytes(costs, workload)) > limit:
-            detail = f"its weights and state alone take {format_size(floor)}, so it was not tried"
+            held = f"its weights and {'cache' if costs.cache else 'state'}"
+            detail = f"{held} alone take {format_size(floor)}, so it was not tried"
             return BatchResult("does_not_fit", detail)
         if smaller := self._smaller(batch, "does_not_fit"):
             return BatchResult("does_not_fit", f"not tried: batch {smaller} did not fit")

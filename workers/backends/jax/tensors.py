@@ -1,5 +1,6 @@
 """Random tensors that are drawn on their device, and checked there."""
 
+import gc
 from collections.abc import Iterable, Sequence
 from functools import partial
 from math import prod
@@ -37,8 +38,11 @@ class HostTensors:
 
     def draw_state(self, tensor: RandomTensor, like: Any) -> Any:
         """Return values that a first step can overwrite in place, which it cannot in numpy's."""
-        drawn = self.draw(tensor, like)
-        return put(drawn, _sharding(like)) if tensor.spread else drawn
+        if not tensor.spread:
+            return self.draw(tensor, like)
+        owned = jnp.copy(self.draw(tensor, like)).block_until_ready()
+        gc.collect(0)  # which is when JAX lets go of numpy's array
+        return owned
 
     def magnitudes(self, arrays: Sequence[Any]) -> list[float]:
         """Return a number for each array: zero if all its values are, and finite if all are."""

@@ -96,7 +96,7 @@ def test_the_python_api_has_the_parameters_and_members_that_it_is_said_to():
     for name, listed, returns in table:
         function = getattr(orchestrator, name)
         parameters = inspect.signature(function).parameters
-        assert set(re.findall(r"(?:^|, )(\w+)", listed)) == set(parameters), name
+        assert set(re.findall(r"(?:^|, )(?:\*\*)?(\w+)", listed)) == set(parameters), name
         if promised := re.findall(r"`([a-z_]+)(\(\))?`", returns):
             kind = typing.get_type_hints(function, localns={"Decision": Decision})["return"]
             for member, brackets in promised:
@@ -134,6 +134,7 @@ def test_every_file_of_the_project_that_is_named_exists(path):
 @for_each(MANUAL)
 def test_example_sweeps_are_valid(path):
     files = {"convnet.py": blocks(page("your-own-model.md"), "python")[0].encode()}
+    files["hf:HuggingFaceTB/SmolLM2-135M-Instruct"] = b'{"model_type": "llama", "vocab_size": 9}'
     for example in blocks(path.read_text(), "yaml"):
         assert "grid:" not in example or sweep_of(example, files=files).size()
 

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import nnls
 
+from orchestrator.rows.tokens import step_tokens
 from workers.models import costs_of
 from workers.workload import Workload
 
@@ -26,7 +27,8 @@ STEPS_IN_A_SLOW_ROUND = 4
 _FEWEST_STEPS = 3  # the first, one to warm up, and one that is timed
 _FLOPS_PER_S_FOR_A_CORE = 50e9
 _FLOPS_PER_S_FOR_A_CHIP = {4: 10e12, 2: 60e12}  # by the bytes of a value
-_ELEMENTS_WITHOUT_A_GRAPH = 10_000
+_ELEMENTS_WITHOUT_A_GRAPH = 10_000  # of an example, or of so many tokens:
+_USUAL_LENGTH = 128
 _USERS_MODEL_S = 2  # to import and build it
 _TUNING_S = 3  # for the kernels of one layer
 # By framework and `compile`: the seconds for a model, and for each of its layers.
@@ -61,7 +63,10 @@ def configuration_of(workload: Workload) -> Configuration:
 def features_of(workload: Workload, rounds: int = 1, compilations: int = 0) -> Features:
     costs, examples = costs_of(workload), rounds * workload.batch
     if costs is None:
-        elements = examples * _ELEMENTS_WITHOUT_A_GRAPH
+        tokens = step_tokens(workload)
+        elements = _ELEMENTS_WITHOUT_A_GRAPH * (
+            rounds * tokens / _USUAL_LENGTH if tokens else examples
+        )
         return Features(rounds, 0, 0, elements, 0, rounds, compilations)
     layers, params = rounds * costs.layers, rounds * costs.params
     elements = examples * (costs.inputs + costs.activations + costs.cache)

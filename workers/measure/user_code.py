@@ -71,7 +71,8 @@ def import_model(code: UserCode, workload: Workload) -> tuple[UserModel, int]:
         name: json.loads(value) if isinstance(value, ListValue) else value
         for name, value in workload.arguments().items()
     }
-    framework = {"framework": workload.framework} if code.takes_framework else {}
+    written_in = "torch" if workload.framework == "onnxruntime" else workload.framework
+    framework = {"framework": written_in} if code.takes_framework else {}
     with ImportMemory(own_modules(code)) as memory:
         function = getattr(_import_entry(code), code.function)
     return partial(function, batch=workload.batch, **own, **framework), memory.own_bytes

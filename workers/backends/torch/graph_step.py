@@ -16,7 +16,6 @@ from workers.backends.torch.refusals import why_refused
 from workers.backends.torch.step import DTYPES, TorchStep, as_array
 from workers.backends.torch.tensors import fill
 from workers.errors import Unsupported
-from workers.host import host
 from workers.models.graph import Graph, Layer
 from workers.models.method import runs_channels_last, why_no_checkpoints
 from workers.models.serving import in_mode
@@ -41,8 +40,6 @@ class GraphStep(TorchStep):
         for layer in self._graph.layers:
             if layer.parameters:
                 self._allocate_weights(layer)
-        if self.workload.weights == "int8":
-            host.idle_bytes()  # gives the freed floats back, which would count in the step's peak
         self._allocate_attention()
         if self.workload.checkpointing:
             self.module = with_recomputed_blocks(self._layers, self._graph)

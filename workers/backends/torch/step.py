@@ -25,6 +25,7 @@ from workers.backends.torch.tensors import magnitudes, tensors_in
 from workers.backends.user_model import arrays_in, call_with
 from workers.devices.base import MemoryMeter
 from workers.errors import Unsupported
+from workers.host import host
 from workers.outcomes import Counts
 from workers.workload import Workload
 
@@ -84,6 +85,7 @@ class TorchStep(Step):
         check_quantized(self.module)
         self.module.to(self.device)
         self._quantized_params = params - self._params()
+        host.idle_bytes()  # gives the freed floats back, which would count in the step's peak
 
     def new_optimizer(self, weights: Iterable[Tensor]) -> torch.optim.Optimizer | None:
         kind = self.workload.optimizer

@@ -87,13 +87,14 @@ def draw(rng: random.Random, model: str, settings: Workload) -> Workload:
 
 
 def measure(
-    points: int, seed: int, models: list[str], settings: Workload
+    points: int, seed: int, models: list[str], frameworks: list[str], settings: Workload
 ) -> Iterator[tuple[Workload, int]]:
     """Yield points with their peaks, taking models and frameworks in turn, and none too small."""
     rng, device = random.Random(seed), describe(DeviceSlot())
     worker = Worker(device)
     for index in range(points):
-        model, framework = models[index % len(models)], ["torch", "jax"][index // len(models) % 2]
+        model = models[index % len(models)]
+        framework = frameworks[index // len(models) % len(frameworks)]
         while True:
             workload = draw(
                 rng, model, settings._replace(framework=framework, threads=len(device.cores))
@@ -118,6 +119,7 @@ def check(
     points: int = 60,
     seed: int = 0,
     models: str = FITTED,
+    frameworks: str = "torch,jax",
     mode: str = "train",
     checkpointing: bool = False,
     save: Path | None = None,
@@ -125,7 +127,7 @@ def check(
     optimizer = "rmsprop" if mode == "train" else None
     settings = Workload("", (), 1, mode=mode, optimizer=optimizer, checkpointing=checkpointing)
     errors: dict[str, list[float]] = {}
-    for workload, peak in measure(points, seed, models.split(","), settings):
+    for workload, peak in measure(points, seed, models.split(","), frameworks.split(","), settings):
         error = abs((counts_of(workload).memory_estimate_bytes or 0) / peak - 1)
         for group in ("all", workload.model, workload.framework):
             errors.setdefault(group, []).append(error)

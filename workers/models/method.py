@@ -65,6 +65,8 @@ def method_version(workload: Workload, device_type: str) -> int:
             or (on_gpu and workload.infeed == "host")  # pinned
             or (on_gpu and workload.precision == "bf16" and may_have_cells)  # not in fp16
         )
+    elif workload.framework == "jax" and device_type == "cpu":
+        changed = bool(workload.optimizer and kinds)  # its first step no longer copies the weights
     else:
         changed = on_gpu and workload.element_bytes == 2 and ops.Attention in kinds  # by cuDNN
     return 2 if changed or workload.stored_bytes == 2 else 1

@@ -43,5 +43,5 @@ class Placement:
 
 
 def put(values: Tree, sharding: Tree = None) -> Tree:
-    # On a CPU, JAX would share numpy's memory when it can, and could then not update in place.
+    # This copies JAX's own arrays. On a CPU, it shares the memory of numpy's all the same.
     return jax.block_until_ready(jax.device_put(values, sharding, may_alias=False))

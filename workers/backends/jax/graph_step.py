@@ -80,7 +80,9 @@ class GraphStep(JaxStep):
         self._tensors.compile(drawn, checked=[*weights, self._call.out_info[0]])
 
     def _allocate(self) -> Tree:
-        return jax.tree.map(self._tensors.draw, self._random, self._specs)
+        draw = self._tensors.draw_state if self._workload.optimizer else self._tensors.draw
+        weights = jax.tree.map(draw, self._random[0], self._specs[0])
+        return weights, *jax.tree.map(self._tensors.draw, self._random[1:], self._specs[1:])
 
     def _with_cache(self, weights: Tree, state: Tree, fixed: Tree, batch: Tree) -> Tree:
         cache = dict(zip(self._cache, state, strict=True))

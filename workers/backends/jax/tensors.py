@@ -40,7 +40,7 @@ class HostTensors:
         """Return values that a first step can overwrite in place, which it cannot in numpy's."""
         if not tensor.spread:
             return self.draw(tensor, like)
-        owned = jnp.copy(self.draw(tensor, like)).block_until_ready()
+        owned = put(self.draw(tensor, like), _sharding(like))
         gc.collect(0)  # which is when JAX lets go of numpy's array
         return owned
 

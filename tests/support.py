@@ -38,6 +38,7 @@ from workers.workload import Workload
 MIB, GIB = 2**20, 2**30
 RATE = 100e9
 INSTALLED = [name for name in FRAMEWORKS if find_spec(name)]
+TRAINING = [name for name in INSTALLED if "train" not in FRAMEWORKS[name].lacks.get("mode", ())]
 
 
 def paper_file(name):

@@ -21,7 +21,7 @@ from workers.measure.cache import CompileCache
 from workers.measure.processes import DeviceProcesses
 from workers.measure.progress import use_of
 from workers.outcomes import Failure, JobReport, Outcome, TransientFailure, Use
-from workers.protocol import Job, OnnxFile, PairedJob, RoundJob, StepJob, Timeouts
+from workers.protocol import Job, OnnxFile, PairedJob, PeakJob, RoundJob, StepJob, Timeouts
 from workers.workload import Workload
 
 _CONTROL_AXES = (("layers", 1), ("nodes", 8), ("input", 8), ("output", 8))
@@ -57,6 +57,10 @@ class Worker:
         """Run the job on `chips`, or on this device alone, and compile `ahead` meanwhile."""
         hardware = self._hardware_of(chips or [self._device])
         self.processes.import_frameworks()
+        if isinstance(job, PeakJob) and self._device.type == "cpu":
+            started = awake_s()
+            self.processes.import_for_peaks(job)
+            self._importing_s += awake_s() - started
         try:
             outcome = self._run_until_certain(job, hardware, ahead)
             # A hung accelerator looks, from its host, like one that is still computing.

@@ -25,6 +25,8 @@ _TORCH_ONLY = {"cuda_graphs": (True,), "weights": ("int8",), "memory_format": ("
 _TORCH_AND_JAX_ONLY = _TORCH_ONLY | {"mode": ("prefill", "decode"), "checkpointing": (True,)}
 
 
+FASTEST = ("torch", "jax")  # whose peaks are measured, whichever framework a sweep uses
+
 # Each is lowered by the module of its name in `workers.backends`.
 FRAMEWORKS = {
     "torch": Framework(

@@ -9,13 +9,11 @@ from orchestrator.datasheets import datasheet_of
 from orchestrator.records import PeakRate
 from orchestrator.schedule.tasks import Offer
 from workers.device_info import Device
-from workers.frameworks import multiplied_in
+from workers.frameworks import FASTEST, multiplied_in
 from workers.models import counts_of
 from workers.outcomes import Timing
 from workers.protocol import PeakJob
 from workers.workload import PRECISIONS, Workload
-
-_FASTEST = ("torch", "jax")
 
 
 def peak_job(workload: Workload) -> PeakJob:
@@ -65,7 +63,7 @@ class Peaks:
         for own in map(peak_job, kinds.values()):
             if own.precision not in (*PRECISIONS, "int8") or not device.has(own.framework):
                 continue
-            rivals = _FASTEST if own.precision in PRECISIONS else ()
+            rivals = FASTEST if own.precision in PRECISIONS else ()
             for name in filter(device.has, (*rivals, own.framework)):
                 job = replace(own, framework=name)
                 if not self._is_known(job) and job not in self._asked:

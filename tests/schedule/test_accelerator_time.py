@@ -147,17 +147,18 @@ def test_bf16_that_a_gpu_only_emulates_is_unsupported_whatever_was_stored():
 @pytest.mark.parametrize(
     ("axes", "on_cpu", "on_gpu"),
     [
-        ("model: fc, framework: [torch, jax], precision: [fp32, bf16]", 1, 1),
+        ("model: fc, precision: [fp32, bf16]", 1, 1),
+        ("model: fc, framework: jax, mode: [forward, forward_backward]", 1, 1),
         ("model: fc, framework: [torch, jax], precision: fp16, mode: forward", 2, 2),
         ("model: fc, optimizer: [sgd, adam]", 2, 2),
-        ("model: fc, optimizer: adam, framework: jax", 1, 1),
+        ("model: fc, optimizer: adam, framework: jax", 2, 1),
         ("model: fc, infeed: host", 1, 2),
         ("model: lenet", 2, 1),
         ("model: cnn, filters: 15", 1, 1),
         ("model: alexnet, batch: 1, precision: bf16", 1, 2),
-        ("model: lenet, precision: bf16, framework: jax", 1, 1),
-        ("model: transformer, precision: bf16, framework: jax", 1, 2),
-        ("model: transformer, framework: jax", 1, 1),
+        ("model: lenet, precision: bf16, framework: jax", 2, 1),
+        ("model: transformer, precision: bf16, framework: jax", 2, 2),
+        ("model: transformer, framework: jax", 2, 1),
         ("model: rnn, precision: bf16", 1, 2),
     ],
 )

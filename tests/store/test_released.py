@@ -26,6 +26,7 @@ RELEASES = sorted(Path(__file__).with_name("released").glob("*.*.*"))
 CHANGED = {
     "0.1.0": {
         ("fc", "bf16", "forward"),
+        ("fc", "fp32", "train"),  # in JAX
         ("lenet", "fp32", "forward"),
         ("alexnet", "fp32", "forward"),
     }

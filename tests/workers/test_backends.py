@@ -4,7 +4,7 @@ import jax
 import numpy as np
 import pytest
 import torch
-from support import INSTALLED, fc
+from support import TRAINING, fc
 
 from workers import optimizers
 from workers.backends import load_backend
@@ -50,13 +50,13 @@ def reference():
     return {"output": logits, "loss": loss, "gradients": gradients}
 
 
-@pytest.mark.parametrize("framework", INSTALLED)
+@pytest.mark.parametrize("framework", TRAINING)
 def test_output(framework, reference):
     output = stepped(framework, mode="forward").result()
     np.testing.assert_allclose(output, reference["output"], atol=1e-5)
 
 
-@pytest.mark.parametrize("framework", INSTALLED)
+@pytest.mark.parametrize("framework", TRAINING)
 def test_loss_and_gradients_which_do_not_accumulate(framework, reference):
     step = stepped(framework, steps=2, mode="forward_backward")
     assert step.result() == pytest.approx(reference["loss"], rel=1e-5)
@@ -70,7 +70,7 @@ def test_loss_and_gradients_which_do_not_accumulate(framework, reference):
 def test_updates_are_the_same_in_every_framework(optimizer, monkeypatch):
     monkeypatch.setattr(optimizers, "LEARNING_RATE", 0.01)  # the real one hardly moves float32
     # TensorFlow's RMSProp adds epsilon under the root, which is another formula.
-    alike = [name for name in INSTALLED if (name, optimizer) != ("tensorflow", "rmsprop")]
+    alike = [name for name in TRAINING if (name, optimizer) != ("tensorflow", "rmsprop")]
     first, *others = (dict(stepped(name, 4, optimizer=optimizer).weights()) for name in alike)
     for name, weight in first.items():
         assert np.abs(weight - WEIGHTS[name]).max() > 1e-3

@@ -6,8 +6,7 @@ from importlib import import_module
 import jax
 import numpy as np
 import pytest
-import support
-from support import workload_of
+from support import TRAINING, workload_of
 
 from workers.backends import load_backend
 from workers.backends.jax.tensors import DeviceTensors
@@ -17,14 +16,13 @@ from workers.models import MODELS, graph_of, ops
 from workers.models.graph import INPUT, GraphBuilder
 
 # ONNX Runtime lowers no graph: it runs torch's export, and checks that itself.
-INSTALLED = [name for name in support.INSTALLED if name != "onnxruntime"]
-OTHERS = [name for name in INSTALLED if name != "torch"]
+OTHERS = [name for name in TRAINING if name != "torch"]
 
 
 @pytest.fixture(autouse=True)
 def interpreted_pytensor(monkeypatch):
     """It takes a minute to compile a loop. The FC tests run it compiled."""
-    if "pytensor" in INSTALLED:
+    if "pytensor" in TRAINING:
         config = import_module("pytensor").config
         monkeypatch.setattr(config, "mode", "FAST_COMPILE")
         monkeypatch.setattr(config, "cxx", "")
@@ -128,7 +126,7 @@ def test_the_graphs_above_use_every_operation_of_every_model():
     }
 
 
-@pytest.mark.parametrize("framework", INSTALLED)
+@pytest.mark.parametrize("framework", TRAINING)
 def test_dropout_keeps_the_mean_and_rests_in_forward(framework):
     net = GraphBuilder((3,))
     net.chain(ops.Dense(20_000), ops.Dropout(0.5))
@@ -139,7 +137,7 @@ def test_dropout_keeps_the_mean_and_rests_in_forward(framework):
     assert dropped == pytest.approx(2 * whole.mean(), rel=0.05)
 
 
-@pytest.mark.parametrize("framework", [name for name in INSTALLED if name != "pytensor"])
+@pytest.mark.parametrize("framework", [name for name in TRAINING if name != "pytensor"])
 @pytest.mark.parametrize(
     ("name", "precision"),
     [("images", "bf16"), ("transformer", "bf16"), ("gru", "bf16"), ("parts", "fp16")],
@@ -151,7 +149,7 @@ def test_16_bits_are_really_used_and_stay_close(name, precision, framework):
     assert step.result() != pytest.approx(exact, rel=3e-7)
 
 
-@pytest.mark.parametrize("framework", [name for name in INSTALLED if name != "pytensor"])
+@pytest.mark.parametrize("framework", [name for name in TRAINING if name != "pytensor"])
 @pytest.mark.parametrize("name", ["images", "transformer", "gru"])
 def test_without_gradients_the_weights_are_stored_in_16_bits(name, framework):
     step = stepped(GRAPHS[name](), framework, mode="forward", precision="bf16")
@@ -177,14 +175,14 @@ def test_what_an_accelerator_draws_and_runs_is_the_same(name, framework, monkeyp
 
 
 @pytest.mark.parametrize(
-    "framework", [name for name in ("torch", "tensorflow") if name in INSTALLED]
+    "framework", [name for name in ("torch", "tensorflow") if name in TRAINING]
 )
 def test_compiling_changes_no_result(framework):
     step = stepped(parts(), framework, mode="forward", compile=True)
     assert_close(step.result(), in_torch("parts", "forward").result())
 
 
-@pytest.mark.parametrize("framework", INSTALLED)
+@pytest.mark.parametrize("framework", TRAINING)
 def test_a_batch_fed_from_the_host_is_the_same_batch(framework):
     step = stepped(parts(), framework, mode="forward", infeed="host")
     step.feed()
@@ -215,7 +213,7 @@ def test_checkpointing_needs_blocks(framework):
         stepped(parts(), framework, checkpointing=True)
 
 
-@pytest.mark.parametrize("framework", [name for name in INSTALLED if name != "pytensor"])
+@pytest.mark.parametrize("framework", [name for name in TRAINING if name != "pytensor"])
 def test_weights_are_stored_as_asked(framework, monkeypatch):
     def in_16_bits(step):
         return all((part == part.astype(jax.numpy.bfloat16)).all() for _, part in step.weights())

@@ -60,6 +60,12 @@ def test_peak_memory_is_the_points_own(worker, framework):
     assert unstarved(worker, job(framework=framework)).peak_memory_bytes < 32 * MIB
 
 
+def test_jax_updates_its_weights_in_place_from_the_first_step(worker):
+    training = job(8, 2048, 2048, framework="jax", optimizer="sgd")
+    weight_bytes = 4 * costs_of(training.workload).params
+    assert unstarved(worker, training).peak_memory_bytes < 1.5 * weight_bytes
+
+
 @pytest.mark.parametrize("framework", FRAMEWORKS)
 @pytest.mark.parametrize("batch", [2**13, 2**18], ids=["just over", "far over"])
 def test_passing_the_limit_is_out_of_memory_and_harms_nothing(worker, framework, batch):

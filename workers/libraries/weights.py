@@ -1,12 +1,14 @@
 """Random weights for a library's model: known to fit before they exist, and quick to draw."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, final
+from typing import Any, NamedTuple, TypeVar, final
+from weakref import WeakKeyDictionary
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor, UntypedStorage, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
 from workers.errors import OverLimit
 from workers.optimizers import STATE_TENSORS
@@ -21,27 +23,54 @@ _LEARNED_SCALE = 0.2
 _LEAST_VARIANCE = 0.01  # of the layer's mean. Two examples may agree by chance
 
 
+class _Draw(NamedTuple):
+    dtype: torch.dtype
+    fill: Callable[[Tensor], Tensor]
+
+
 @final
 class QuickDraws(TorchDispatchMode):
-    """Repeats a CPU's random numbers through a large tensor, since drawing all takes seconds."""
+    """Fills a CPU's large tensors by repeating a few random numbers, since all would take seconds.
+
+    A draw waits until its tensor is used, because a library draws most weights twice, and drops
+    some of them when it ties them to others.
+    """
 
     def __init__(self) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
+        self._waiting: WeakKeyDictionary[UntypedStorage, _Draw] = WeakKeyDictionary()
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
-        if func not in _DRAWS:
-            return func(*args, **kwargs)
-        tensor, *settings = args
-        if tensor.is_meta:
+        if func in _DRAWS and (args[0].is_meta or _is_large_on_cpu(args[0])):
+            tensor, *settings = args
+            if not tensor.is_meta:
+                draw = _Draw(tensor.dtype, lambda part: func(part, *settings, **kwargs))
+                self._waiting[tensor.untyped_storage()] = draw
             return tensor
-        if not (tensor.is_cpu and tensor.is_contiguous() and tensor.numel() > _PERIOD):
-            return func(*args, **kwargs)
-        values, rest = tensor.detach().view(-1), tensor.numel() % _PERIOD
-        periods = values[rest:].view(-1, _PERIOD)
-        periods[1:] = func(periods[0], *settings, **kwargs)
-        values[:rest] = periods[0, _PERIOD - rest :]
-        return tensor
+        if self._waiting and not func.is_view:
+            for operand in tree_leaves((args, kwargs)):
+                if isinstance(operand, Tensor) and not operand.is_sparse:
+                    self._draw(operand.untyped_storage())
+        return func(*args, **kwargs)
+
+    def __exit__(self, *error: Any) -> None:
+        super().__exit__(*error)  # type: ignore[no-untyped-call]
+        for storage in list(self._waiting):
+            self._draw(storage)
+
+    def _draw(self, storage: UntypedStorage) -> None:
+        if draw := self._waiting.pop(storage, None):
+            values = torch.empty(0, dtype=draw.dtype, device="cpu").set_(storage)
+            rest = len(values) % _PERIOD
+            periods = values[rest:].view(-1, _PERIOD)
+            periods[1:] = draw.fill(periods[0])
+            values[:rest] = periods[0, _PERIOD - rest :]
+
+
+def _is_large_on_cpu(tensor: Tensor) -> bool:
+    is_whole = tensor.nbytes == tensor.untyped_storage().nbytes()
+    return tensor.is_cpu and is_whole and tensor.numel() > _PERIOD
 
 
 def without_memory(build: Callable[[], M]) -> M:

@@ -2,15 +2,16 @@
 
 import os
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 from workers import keeping
 from workers.device_info import Device
 from workers.devices.base import Hardware
-from workers.frameworks import FRAMEWORKS
+from workers.frameworks import FASTEST, FRAMEWORKS
 from workers.libraries import Stack
 from workers.measure.compilers import Compilers
 from workers.measure.warm_process import WarmProcess
-from workers.protocol import Job, StepJob
+from workers.protocol import Job, PeakJob, StepJob
 
 _SECRETS = ("ORCHESTRATE_DB", "PGPASSWORD")  # a model's errors are stored, and might quote them
 
@@ -50,6 +51,15 @@ class DeviceProcesses:
             stack = self._unimported.pop()
             self._of(stack).start()
             self.compilers.start(stack.framework)
+
+    def import_for_peaks(self, job: PeakJob) -> None:
+        """Import side by side all that a CPU's peaks are asked of, before any of them is timed."""
+        names = filter(self._device.has, (*FASTEST, job.framework))
+        processes = {self.measuring(replace(job, framework=name)) for name in names}
+        for process in processes:
+            process.start()
+        for process in processes:
+            process.wait_for_import()
 
     def holding_device(self) -> int:
         return sum(process.holds_device for process in self._all())

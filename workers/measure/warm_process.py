@@ -84,6 +84,12 @@ class WarmProcess:
                 self._connection.send(None)
             self.reply()
 
+    def wait_for_import(self) -> None:
+        if self._process and not self.has_imported:
+            with suppress(ConnectionError):
+                self._connection.send(None)
+            self.reply()
+
     def close(self) -> None:
         if self._process:
             self._connection.close()
@@ -116,7 +122,8 @@ def _serve(worker: Connection) -> None:
     try:
         backend = import_stack(stack)
     except Unavailable as error:
-        while worker.recv():
+        while True:
+            worker.recv()
             worker.send((Reply(error.outcome()), scratch))
     host.pin(device.cores)
     gc.freeze()  # or a collection in a fork would copy all of the framework's pages

@@ -1,5 +1,6 @@
 """The manual's commands, typed as they stand but with time limits."""
 
+import json
 import re
 import shlex
 import sys
@@ -96,6 +97,18 @@ def test_your_own_model(user):
     user.write(blocks(page, "yaml")[0], "convnet.yaml")
     follow(user, page)
     assert {row["status"] for row in user.rows()} == {"ok"}
+
+
+def test_serving(user):
+    pytest.importorskip("transformers")
+    folder = "HuggingFaceTB/SmolLM2-135M-Instruct"  # a folder comes before the hub's id
+    (user.folder / folder).mkdir(parents=True)
+    tiny = {"hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 1, "vocab_size": 99}
+    user.write(json.dumps(tiny | {"model_type": "llama"}), f"{folder}/config.json")
+    user.write(blocks("docs/serving.md", "yaml")[0], "serving.yaml")
+    measure, launch = commands("docs/serving.md")
+    assert "cost/M tokens" in run(user, [measure])
+    assert f"by torch hf:{folder} length=256" in run(user, [launch])
 
 
 def test_importing(user):

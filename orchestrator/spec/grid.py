@@ -194,7 +194,10 @@ def _read_model(text: str, files: Files) -> AnyModel:
         return read_user_model(text, files)
     if "/" in text:
         raise ValueError(f"unknown value '{text}'; for a model of Hugging Face, write hf:{text}")
-    return MODELS[one_of(MODELS)(text)]
+    try:
+        return MODELS[one_of(MODELS)(text)]
+    except ValueError as error:
+        raise ValueError(f"{error} (or write hf:{text} or timm:{text})") from None
 
 
 def _check_keys(block: Block, models: list[AnyModel], also_valid: Sequence[str]) -> None:

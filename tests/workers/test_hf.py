@@ -121,6 +121,8 @@ def test_lora_trains_only_its_adapters():
     ins_and_outs = 2 * (32 + 32) + 2 * (32 + 16) + 3 * (32 + 64)
     assert all("lora" in name and values.any() for name, values in step.gradients())
     assert step.count().params == 2 * 4 * ins_and_outs
+    plain, adapted = (step_of("llama", f"mode: forward, lora: {rank}").count() for rank in (0, 4))
+    assert adapted.params - plain.params == 2 * 4 * ins_and_outs
 
 
 @pytest.mark.parametrize("mode", ["forward", "decode"])

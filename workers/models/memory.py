@@ -30,7 +30,7 @@ class Terms(NamedTuple):
 _COPIES = {
     ("torch", "backward"): Terms(2.00, 0.92, 1.26, 0, 1.07, 2.43, 0, 0.16, 0.40, 3.02),
     ("torch", "forward"): Terms(1.16, 0, 0.04, 0, 0, 1.37, 0.04, 1.02, 0.04, 0),
-    ("jax", "backward"): Terms(2.36, 1.14, 0.48, 0.87, 0, 4.11, 4.63, 0.20, 0.51, 3.67),
+    ("jax", "backward"): Terms(1.24, 0.15, 0.98, 0.88, 0, 4.34, 4.35, 0.84, 0.29, 3.01),
     ("jax", "forward"): Terms(0.31, 0, 0.64, 0, 0, 1.01, 1.47, 0.91, 0, 0.24),
 }
 
@@ -106,6 +106,8 @@ def estimate_bytes(costs: Costs, workload: Workload, device_type: str = "cpu") -
     """Return the expected peak. A framework without figures of its own counts as torch."""
     direction = "backward" if workload.has_gradients else "forward"
     copies = _COPIES.get((workload.framework, direction), _COPIES["torch", direction])
+    if workload.framework == "jax" and not (device_type == "cpu" and workload.optimizer):
+        copies = copies._replace(gradients=1)  # only a CPU's updates were seen to free each at once
     if device_type == "gpu" and workload.element_bytes == 2:
         copies = copies._replace(scores=0)  # cuDNN's attention keeps none
     # From Python 3.12 on, `sum` rounds floats otherwise than arrays of them.

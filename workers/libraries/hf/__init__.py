@@ -45,6 +45,8 @@ def prepare(code: LibraryModel, workload: Workload, limit_bytes: int) -> UserMod
     def build() -> tuple[nn.Module, dict[str, Any]]:
         with QuickDraws():
             model = create()
+            if sizes["lora"] and not workload.has_gradients:
+                model.requires_grad_()  # or `params` would count the adapters alone
             draw = partial(inputs_of, model, length=length, dtype=dtype)
             settle_batch_norms(model, None if workload.has_gradients else lambda: model(**draw(2)))
             inputs = draw(workload.batch)

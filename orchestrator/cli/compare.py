@@ -119,7 +119,7 @@ def _conclusions(comparison: "Comparison") -> Iterator[str]:
             f"{seen.worst:.0%} at the noisiest."
         )
     elif comparison.changes:
-        yield "No slowdown could have been seen: that takes three rounds of its own on each side."
+        yield "No slowdown could have been proven: that takes three rounds of its own on each side."
     if comparison.differences:
         yield "What differs:\n" + "\n".join(f"  {line}" for line in comparison.differences)
     elif comparison.changes:

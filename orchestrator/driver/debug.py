@@ -27,7 +27,7 @@ from workers.device_info import Device, DeviceSlot
 from workers.devices import describe as describe_device
 from workers.devices.nvml import all_gpus
 from workers.devices.packages import packages_for
-from workers.errors import JobError
+from workers.errors import JobError, Unavailable, Unsupported
 from workers.frameworks import FRAMEWORKS
 from workers.measure.in_process import measure_here
 from workers.outcomes import Failure, Outcome, Timing, TransientFailure
@@ -118,6 +118,8 @@ def _run_with_fallback(job: StepJob, device: Device, watcher: Watcher) -> Outcom
 def _run(job: StepJob, device: Device) -> Outcome:
     try:
         return measure_here(job, device)
+    except (Unsupported, Unavailable) as error:  # these are ours, and no fault to trace
+        raise OrchestrateError(f"{describe(job.workload)}: {error.kind}, {error}") from None
     except BdbQuit:
         raise OrchestrateError("The debugger was quit.") from None
     except SystemExit as error:  # which would pass for success

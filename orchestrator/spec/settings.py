@@ -73,7 +73,7 @@ class Settings(StrictModel):
     def check_keys(cls, given: Iterable[str], valid: Collection[str]) -> None:
         for key in given:
             if key in _AXES:
-                raise KeyProblem("is an axis; put it under `grid`, beside `model`", key)
+                raise KeyProblem("is an axis; put it under `grid`", key)
         super().check_keys(given, [*SECTIONS, *valid])
 
     @field_validator("prices", mode="before")

@@ -125,6 +125,12 @@ def test_lora_trains_only_its_adapters():
     assert adapted.params - plain.params == 2 * 4 * ins_and_outs
 
 
+@pytest.mark.parametrize("kind", ["mixtral", "gpt2"])
+def test_adapters_cost_only_their_own_products(kind):
+    plain, adapted = (step_of(kind, f"mode: decode, lora: {rank}").count() for rank in (0, 4))
+    assert adapted.flops - plain.flops == 2 * 2 * (adapted.params - plain.params) > 0
+
+
 @pytest.mark.parametrize("mode", ["forward", "decode"])
 def test_without_gradients_weights_are_built_in_16_bits(mode):
     step = step_of("llama", f"mode: {mode}, precision: bf16")
@@ -148,6 +154,7 @@ def test_the_optimizers_state_counts_towards_the_limit():
     ("kind", "axes", "fields", "why"),
     [
         ("bert", "mode: decode", {}, "BertForMaskedLM generates no text"),
+        ("mamba", "lora: 4", {}, "PEFT cannot adapt"),
         ("gpt2", "length: 13", {}, "only 12 positions"),
         ("roberta", "length: 13", {}, "only 12 positions"),
         ("novel", "", {}, "does not know the model type 'novel'; a newer release may"),

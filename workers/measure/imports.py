@@ -1,6 +1,7 @@
 """Importing a stack, with a message that names the part which is missing or broken."""
 
 import gc
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -27,9 +28,11 @@ def import_stack(stack: Stack) -> type[Backend]:
 @contextmanager
 def _importing(package: str) -> Iterator[None]:
     gc.disable()  # it would scan the growing heap again and again
+    logging.disable(logging.WARNING)  # torchao warns of kernels that no step of ours uses
     try:
         yield
     except Exception as error:
         raise Unavailable(f"{package} cannot be imported: {error}") from None
     finally:
+        logging.disable(logging.NOTSET)
         gc.enable()

@@ -106,8 +106,9 @@ def estimate_bytes(costs: Costs, workload: Workload, device_type: str = "cpu") -
     """Return the expected peak. A framework without figures of its own counts as torch."""
     direction = "backward" if workload.has_gradients else "forward"
     copies = _COPIES.get((workload.framework, direction), _COPIES["torch", direction])
-    if workload.framework == "jax" and not (device_type == "cpu" and workload.optimizer):
-        copies = copies._replace(gradients=1)  # only a CPU's updates were seen to free each at once
+    updates_on_cpu = device_type == "cpu" and workload.optimizer
+    if workload.framework == "jax" and workload.has_gradients and not updates_on_cpu:
+        copies = copies._replace(gradients=1)  # only those updates were seen to free each at once
     if device_type == "gpu" and workload.element_bytes == 2:
         copies = copies._replace(scores=0)  # cuDNN's attention keeps none
     # From Python 3.12 on, `sum` rounds floats otherwise than arrays of them.

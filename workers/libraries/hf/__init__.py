@@ -12,6 +12,7 @@ import torch
 import transformers.generation.utils
 import transformers.modeling_layers  # noqa: F401 (every model needs these, which take a second)
 from torch import nn
+from transformers.pytorch_utils import Conv1D
 
 from workers.backends.base import UserModel
 from workers.errors import Unsupported
@@ -63,9 +64,21 @@ def prepare(code: LibraryModel, workload: Workload, limit_bytes: int) -> UserMod
 
 def _create(model_class: Any, config: Any, dtype: torch.dtype, lora_rank: int) -> Any:
     model = model_class._from_config(config, dtype=dtype)
-    if not lora_rank:
-        return model
+    return _with_adapters(model, lora_rank) if lora_rank else model
+
+
+def _with_adapters(model: Any, rank: int) -> Any:
+    """PEFT's `all-linear` would also take stacked experts, and merge all of them at every step."""
     import peft
 
-    adapters = peft.LoraConfig(r=lora_rank, target_modules="all-linear", init_lora_weights=False)
-    return peft.inject_adapter_in_model(adapters, model)
+    linear = [
+        name
+        for name, layer in model.named_modules()
+        if isinstance(layer, nn.Linear | Conv1D) and layer is not model.get_output_embeddings()
+    ]
+    adapters = peft.LoraConfig(r=rank, target_modules=linear, init_lora_weights=False)
+    try:
+        return peft.inject_adapter_in_model(adapters, model)
+    except ValueError as error:
+        cause = str(error).partition(". ")[0]
+        raise Unsupported(f"PEFT cannot adapt its linear layers: {cause}") from None

@@ -26,6 +26,7 @@ from workers.backends.user_model import arrays_in, call_with
 from workers.devices.base import MemoryMeter
 from workers.errors import Unsupported
 from workers.host import host
+from workers.libraries import library_of
 from workers.outcomes import Counts
 from workers.workload import Workload
 
@@ -66,6 +67,8 @@ class TorchStep(Step):
         self.inputs, self._targets = batch = self._allocate()
         if workload.weights == "int8":
             self._quantize()
+        if workload.weights == "int8" or library_of(workload.model):
+            host.idle_bytes()  # gives back what we freed, which would count in the step's peak
         if workload.infeed == "host":
             self._host_batch = tree_map_only(Tensor, Tensor.cpu, batch)
             if workload.cuda_graphs:
@@ -85,7 +88,6 @@ class TorchStep(Step):
         check_quantized(self.module)
         self.module.to(self.device)
         self._quantized_params = params - self._params()
-        host.idle_bytes()  # gives the freed floats back, which would count in the step's peak
 
     def new_optimizer(self, weights: Iterable[Tensor]) -> torch.optim.Optimizer | None:
         kind = self.workload.optimizer

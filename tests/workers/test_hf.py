@@ -154,6 +154,7 @@ def test_the_optimizers_state_counts_towards_the_limit():
     ("kind", "axes", "fields", "why"),
     [
         ("bert", "mode: decode", {}, "BertForMaskedLM generates no text"),
+        ("bert", "", {"architectures": ["HF_ColBERT"]}, "does not know HF_ColBERT"),
         ("mamba", "lora: 4", {}, "PEFT cannot adapt"),
         ("gpt2", "length: 13", {}, "only 12 positions"),
         ("roberta", "length: 13", {}, "only 12 positions"),

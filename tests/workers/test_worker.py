@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from support import GIB, INSTALLED, MIB, fc, unstarved, workload_of
+from support import GIB, INSTALLED, MIB, TRAINING, fc, unstarved, workload_of
 
 from workers.actor import Worker
 from workers.device_info import DeviceSlot
@@ -138,7 +138,8 @@ def test_a_tensor_that_nearly_fills_the_limit_can_be_loaded(worker, framework):
 @pytest.mark.parametrize("framework", [name for name in INSTALLED if name not in FRAMEWORKS])
 @pytest.mark.long
 def test_an_optional_framework_is_measured_without_its_compiler(worker, framework):
-    large = job(2, 2048, 2048, framework=framework)
+    settings = {} if framework in TRAINING else {"mode": "forward", "optimizer": None}
+    large = job(2, 2048, 2048, framework=framework, **settings)
     timing, floor = unstarved(worker, large), floor_bytes(costs_of(large.workload), large.workload)
     assert floor <= timing.peak_memory_bytes < 3 * floor
     assert timing.first_step_s > max(timing.samples_s)

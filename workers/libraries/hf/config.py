@@ -45,7 +45,8 @@ def class_of(config: Any) -> Any:
     if isinstance(named, type) and issubclass(named, transformers.PreTrainedModel):
         return named
     heads = [mapping for mapping in _HEADS if type(config) in mapping]
-    if not heads or hasattr(config, "auto_map"):
+    # A language model may have an old name, as in `LLaMAForCausalLM`. Any other head is unknown.
+    if not heads or hasattr(config, "auto_map") or (name and "LM" not in name):
         raise _unknown(name or f"a model for {config.model_type}", hasattr(config, "auto_map"))
     classes = heads[0][type(config)]
     return classes[0] if isinstance(classes, tuple) else classes

@@ -29,6 +29,10 @@ class Counts(NamedTuple):
     weights: str | None = None  # the type in which most of them were stored
     memory_format: str | None = None  # of its convolutions, if it has any
 
+    def with_notes(self, *notes: str | None) -> Self:
+        """Return the counts with these notes, in this order, in place of their own."""
+        return self._replace(note="; ".join(filter(None, notes)) or None)
+
     def columns(self) -> dict[str, int | None]:
         return dict(zip(self._fields, self[:4], strict=False))
 

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from workers.backends.base import UserModel
+from workers.backends.torch.step import DTYPES
 from workers.libraries.weights import (
-    DTYPES,
     QuickDraws,
     check_fits,
     settle_batch_norms,

@@ -16,7 +16,6 @@ from workers.workload import Workload
 
 M = TypeVar("M", bound=nn.Module)
 
-DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 _DRAWS = (torch.ops.aten.normal_.default, torch.ops.aten.uniform_.default)
 _PERIOD = 16_381  # a prime, so that a matrix's rows differ
 _LEARNED_SCALE = 0.2

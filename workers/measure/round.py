@@ -31,7 +31,7 @@ def measure_round(
         return timing
     counts = ready.step.count()
     notes = counts.note, _AS_WRITTEN if job.as_written else None
-    return replace(timing, counts=counts._replace(note="; ".join(filter(None, notes)) or None))
+    return replace(timing, counts=counts.with_notes(*notes))
 
 
 class ReadyStep:

@@ -110,7 +110,7 @@ class Exporter:
         outputs = [] if is_random else list(map(_leading_rows, self._run_in_torch()))
         counts = self._step.count()
         if is_random:
-            counts = counts._replace(note="; ".join(filter(None, [counts.note, _UNCHECKED])))
+            counts = counts.with_notes(counts.note, _UNCHECKED)
         export.write(inputs=inputs, outputs=outputs, counts=counts)
 
     def _run_in_torch(self) -> tuple[Tensor, ...]:

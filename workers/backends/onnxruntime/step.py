@@ -109,8 +109,7 @@ class SessionStep(Step):
             precision = "tf32"
         elif not self.provider.multiplies_in(precision):
             precision = "fp32"
-        note = "; ".join(filter(None, [counts.note, *self.notes])) or None
-        return counts._replace(precision=precision, note=note)
+        return counts._replace(precision=precision).with_notes(counts.note, *self.notes)
 
     def profile(self, steps: int) -> dict[str, float]:
         if self.provider.on_gpu:

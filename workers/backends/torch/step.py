@@ -184,8 +184,8 @@ class TorchStep(Step):
         )
         self._forward = compiled
         if self.workload.weights == "int8":
-            note = "; ".join(filter(None, [quantized_note(self.module), counts.note]))
-            counts = counts._replace(weights="int8", note=note or None)
+            counts = counts.with_notes(quantized_note(self.module), counts.note)
+            counts = counts._replace(weights="int8")
         return counts._replace(params=self._params())
 
     def _params(self) -> int:

@@ -15,12 +15,12 @@ from torch import nn
 from transformers.pytorch_utils import Conv1D
 
 from workers.backends.base import UserModel
+from workers.backends.torch.step import DTYPES
 from workers.errors import Unsupported
 from workers.libraries.hf.config import check_length, class_of, read_config
 from workers.libraries.hf.generation import Decode, Prefill
 from workers.libraries.hf.inputs import inputs_of, labels_of
 from workers.libraries.weights import (
-    DTYPES,
     QuickDraws,
     check_fits,
     settle_batch_norms,

@@ -9,9 +9,10 @@ from torch.utils._pytree import tree_map_only
 from transformers import cache_utils
 from transformers.modeling_outputs import BaseModelOutput
 
+from workers.backends.torch.step import DTYPES
 from workers.errors import Unsupported
 from workers.libraries.hf.inputs import Inputs
-from workers.libraries.weights import DTYPES, QuickDraws
+from workers.libraries.weights import QuickDraws
 from workers.workload import Workload
 
 # These layers of a cache hold more than keys, values and a state of fixed size.
@@ -65,7 +66,7 @@ class Decode(nn.Module):
         name = "decoder_input_ids" if "decoder_input_ids" in inputs else "input_ids"
         tokens = inputs[name][:, :1].clone()
         casts = workload.element_bytes < workload.stored_bytes
-        autocast = torch.autocast(tokens.device.type, DTYPES.get(workload.precision), casts)
+        autocast = torch.autocast(tokens.device.type, DTYPES[workload.precision], casts)
         with torch.no_grad(), autocast:
             context = {"use_cache": True} | _encoded(model.eval(), inputs)
             if workload.compile or workload.cuda_graphs:  # these need tensors that stay in place
